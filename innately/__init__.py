@@ -1,0 +1,1 @@
+"""A population simulator for asking which biases in learning speech are built in."""

@@ -1,0 +1,1 @@
+"""The materials that learners are given: phonological patterns and words, and speech."""

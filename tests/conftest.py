@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real speech and real files, which the repository does not hold."""
+    if not os.environ.get("INNATELY_TEST_DATA"):
+        pytest.skip("INNATELY_TEST_DATA does not name the folder of real data")
+    return Path(os.environ["INNATELY_TEST_DATA"]).resolve()
