@@ -1,0 +1,1 @@
+"""The command line and the public functions: settings in, a run folder and a result out."""

@@ -1,0 +1,1 @@
+"""A result as a page for the browser and as text for the terminal."""

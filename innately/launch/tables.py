@@ -1,0 +1,40 @@
+"""Tables as CSV files that a spreadsheet opens without running anything."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from innately.checkpoints.files import write_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Write each table as `folder/NAME.csv`."""
+    for name, table in tables.items():
+        write_whole(folder / f"{name}.csv", as_csv(table))
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """UTF-8, with a byte-order mark only where a spreadsheet needs one to show letters beyond ASCII."""
+    safe = table.rename(columns=as_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        changed = {value: as_text(value) for value in safe[name].unique() if _is_formula(value)}
+        if changed:
+            safe[name] = safe[name].astype(object).replace(changed)
+    text = safe.to_csv(index=False, lineterminator="\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="backslashreplace")
+
+
+def as_text(value: Any) -> Any:
+    """A cell, behind an apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{value}" if _is_formula(value) else value
+
+
+def _is_formula(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(FORMULA_SIGNS)
