@@ -1,0 +1,21 @@
+"""Phonological materials: feature tables, word lists, word templates and patterns."""
+
+from innately.datasets.phonology.feature_files import NAMED_TABLES, read_features
+from innately.datasets.phonology.features import FeatureTable
+from innately.datasets.phonology.pattern_syntax import parse_pattern
+from innately.datasets.phonology.patterns import Pattern, label_words
+from innately.datasets.phonology.templates import template_words
+from innately.datasets.phonology.word_files import read_words
+from innately.datasets.phonology.words import WordList
+
+__all__ = [
+    "NAMED_TABLES",
+    "FeatureTable",
+    "Pattern",
+    "WordList",
+    "label_words",
+    "parse_pattern",
+    "read_features",
+    "read_words",
+    "template_words",
+]

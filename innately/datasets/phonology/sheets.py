@@ -1,0 +1,105 @@
+"""The rows of a spreadsheet, or of a text file whose separator is not known."""
+
+import csv
+import io
+import math
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from innately.datasets.phonology.spelling import plain_dashes
+from innately.datasets.text import read_text
+from innately.errors import InputError
+
+MOST_BYTES = 64_000_000
+MOST_CELLS = 20_000_000
+_SEPARATORS = "\t;,|"
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\u00ad\x1a]")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?%?", re.ASCII)
+
+
+class Row(NamedTuple):
+    """The trimmed cells of a row, and its line in the file."""
+
+    line: int
+    cells: list[str]
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows that hold anything."""
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is in a format that cannot be read; save it as .xlsx or as CSV UTF-8")
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    rows = _workbook_rows(path) if is_workbook else _text_rows(path)
+    trimmed = (Row(line, [cell.strip() for cell in cells]) for line, cells in rows)
+    filled = [row for row in trimmed if any(row.cells)]
+    if not filled:
+        raise InputError(f"{path} is empty")
+    return filled
+
+
+def number(cell: str) -> float | None:
+    """A cell's finite number, with a decimal point or comma, or None if it holds something else."""
+    text = plain_dashes(cell).replace("\u00a0", " ")
+    if len(text) > 40 or not _NUMBER.fullmatch(text):
+        return None
+    value = float(text.rstrip("% ").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    return value if math.isfinite(value) else None
+
+
+def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    text = io.StringIO(_INVISIBLE.sub("", read_text(path, MOST_BYTES)), newline=None).read()
+    declared = re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE)
+    text = text[declared.end() :] if declared else text
+    separator = declared[1] if declared else _separator(text)
+    line = 1
+    try:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except (csv.Error, ValueError) as error:
+        raise InputError(f"{path}, line {line}: this is not a row of a table ({error})") from error
+
+
+def _separator(text: str) -> str:
+    """The separator that most lines hold. A comma may be a decimal sign, so the others win a near tie."""
+    unquoted = re.sub(r'"[^"\n]*"', "x", text[:100_000])
+    lines = [line for line in unquoted.split("\n") if line.strip()]
+    counts = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
+    return next(mark for mark in _SEPARATORS if counts[mark] >= 0.6 * max(counts.values()))
+
+
+def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
+    """The rows of the only sheet that holds anything."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
+                raise InputError(f"{path} unpacks to more than the limit of {MOST_BYTES / 1e6:g} MB")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        for sheet in visible:
+            sheet.reset_dimensions()
+        sheets = {sheet.title: list(_sheet_rows(path, sheet.values)) for sheet in visible}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise
+        raise InputError(f"cannot read {path} as an Excel workbook: {error}") from error
+    filled = [name for name, rows in sheets.items() if rows]
+    if len(filled) > 1:
+        raise InputError(f"{path} has several sheets ({', '.join(filled)}); save the one to read on its own")
+    return sheets[filled[0]] if filled else []
+
+
+def _sheet_rows(path: Path, values: Iterable[tuple[object, ...]]) -> Iterator[tuple[int, list[str]]]:
+    seen = 0
+    for line, cells in enumerate(values, start=1):
+        seen += len(cells) + 1
+        if seen > MOST_CELLS:
+            raise InputError(f"{path} has more than the limit of {MOST_CELLS:,} cells")
+        if any(cell is not None for cell in cells):
+            yield line, ["" if cell is None else _INVISIBLE.sub("", str(cell)) for cell in cells]
