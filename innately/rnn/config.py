@@ -1,0 +1,125 @@
+"""The settings of a study of pattern learning."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from innately.settings import StudySettings
+
+PAPER_PATTERNS = {
+    "1": "C1.voi = V1.back",
+    "2": "C1.voi = V2.back",
+    "3": "C1.voi = C2.voi",
+    "4": "C1.voi != C2.voi",
+    "5": "C1.voi = C1.cor",
+    "6": "C1.voi = C2.cor",
+}
+LEARNERS = (
+    *("elman", "gru", "lstm", "tier", "perceptron", "maxent"),
+    *("predictor", "gru-predictor", "lstm-predictor"),
+)
+
+
+def _listed(value: Any) -> Any:
+    """A lone value as a list of one, and an array or a range as a list."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not 1 <= len(values) <= 1000:
+        raise ValueError("give from 1 to 1000 values")
+    if repeated := [value for value in values if values.count(value) > 1]:
+        raise ValueError(f"{repeated[0]!r} is given twice")
+    return values
+
+
+def _split(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Value = TypeVar("Value")
+Sweep = Annotated[tuple[Value, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Name = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1)]
+
+
+class RnnConfig(StudySettings):
+    """A study of pattern learning; with nothing set, Doucette's.
+
+    `conditions` and the settings from `learner` to `epochs` take one value or a list. Every combination of
+    them with a pattern is a *cell*, and every cell trains `restarts` networks.
+    """
+
+    features: str | None = None
+    """A feature table: a file, or `hayes`. Unset, the paper's eight segments and four features."""
+    words: Path | None = None
+    """A word list, labelled or positive only. Unset, every word that fits `template`."""
+    test: Path | None = None
+    """More words to score after training, with labels or ratings if you have them."""
+    segments: Names | None = None
+    """The segments to build words from, such as `"p t k i u"`. Unset, all of the feature table's."""
+    inputs: Names | None = None
+    """The features that learners see. Unset, all of them. Patterns may name any feature."""
+    template: str = "CVCV"
+    """The shape of the words, when there is no word list."""
+    patterns: Annotated[dict[Name, str], Field(min_length=1, max_length=1000)] | None = None
+    """Expressions that say which words are IN: a table by name, or a list, which is numbered from 1. Unset,
+    the word list's own labels, or without a list the paper's six."""
+    comparisons: tuple[tuple[Name, Name], ...] | None = None
+    """The pairs of patterns to compare, by name. Unset, the paper's for its patterns, and else every pair."""
+
+    conditions: Sweep[Literal["full", "subset"]] | None = None
+    """`full` trains on true labels. `subset` trains on some IN words, and as many other words labelled OUT
+    whatever they are. Unset, both, or `full` alone for a word list."""
+    learner: Sweep[str] | None = None
+    """`elman`, `gru`, `lstm`, `tier`, `perceptron` or `maxent`, which classify; or `predictor`,
+    `gru-predictor` or `lstm-predictor`, which learn from IN words alone. Unset, `elman`, or `predictor` for a
+    list with no OUT words."""
+    hidden: Sweep[Annotated[int, Field(ge=1, le=1024)]] | None = None
+    """Hidden units (in each tier, for `tier`). Unset, the paper's 10, or 16 for a list with no OUT words."""
+    activation: Sweep[Literal["tanh", "sigmoid", "relu"]] = ("tanh",)
+    """The hidden units' activation. Ours."""
+    init_scale: Sweep[Annotated[float, Field(gt=0, le=1000)] | Literal["fan-in"]] = ("fan-in",)
+    """`fan-in` draws each layer uniformly in ±1/√fan-in. A number *s* draws every weight and bias in ±*s*.
+    Ours."""
+    learning_rate: Sweep[Annotated[float, Field(gt=0, le=1000)]] = (0.01,)
+    """The optimiser's step size."""
+    train_size: Sweep[Annotated[int, Field(ge=2)]] | None = None
+    """How many words each network draws to train on. Unset, all in `full`, and a quarter in `subset`."""
+    epochs: Sweep[Annotated[int, Field(ge=0, le=100_000)]] | None = None
+    """The most epochs that a network trains for. Unset, the paper's 400, or fewer for a long word list."""
+
+    optimiser: Literal["sgd", "momentum", "adam"] = "sgd"
+    """The optax optimiser that updates a network after every word. `momentum` is SGD with momentum 0.9."""
+    stop: Literal["criterion", "fixed"] | None = None
+    """`criterion` stops a network once it has learned; `fixed` gives every network all its epochs. Unset,
+    `criterion`, or `fixed` for a list with no OUT words."""
+    criterion: float = Field(1.0, gt=0, le=1)
+    """The share of its training words that a network must class right, after an epoch, to have learned."""
+    conjunctions: int = Field(2, ge=1, le=4)
+    """The most feature values that one of `maxent`'s constraints joins. Ours."""
+    withhold_words: float = Field(0.0, ge=0, lt=1)
+    """The share of the distinct words that no network trains on, drawn once from the seed."""
+    withhold_segments: Names = ()
+    """No network trains on a word that holds one of these segments."""
+
+    restarts: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
+    """Networks in each cell. Unset, the paper's 3,000, or from 8 to 100 for a word list."""
+    first_restart: int = Field(0, ge=0, le=10**9)
+    """The number of the first restart. With `restarts = 1`, it repeats that one network of a larger study."""
+    keep_weights: int = Field(8, ge=0, le=10_000_000)
+    """How many of each cell's first restarts keep their trained weights, in `weights.npz`."""
+    weights: Path | None = None
+    """The `weights.npz` of an earlier study, to start from in place of random weights."""
+    pool: Annotated[int, Field(ge=1, le=2**20)] | None = None
+    """The most networks in training at once. Unset, 4,096 on a CPU and 65,536 on a GPU. On the fused engine
+    it changes no result."""
+
+    @field_validator("patterns", mode="before")
+    @classmethod
+    def _numbered(cls, patterns: Any) -> Any:
+        if patterns is None or isinstance(patterns, dict):
+            return patterns
+        return {str(number): pattern for number, pattern in enumerate(_listed(patterns), 1)}

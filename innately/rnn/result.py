@@ -1,0 +1,45 @@
+"""What a study of pattern learning finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from innately.datasets.phonology import FeatureTable, WordList
+from innately.rnn.config import RnnConfig
+
+
+@dataclass(frozen=True)
+class RnnResult:
+    """Tidy tables, each of which leads with the columns in `factors`.
+
+    Attributes:
+        config: The settings, with every default resolved.
+        factors: The columns that tell cells apart: `condition`, `pattern`, and whichever of `learner`,
+            `hidden`, `activation`, `init_scale`, `learning_rate`, `train_size` and `max_epochs` are swept.
+        cells: A row per cell, with all nine of those columns and the pattern's `expression`.
+        runs: A row per network: `restart`, `epochs`, `learned`, `diverged`, and `accuracy` on all the words.
+            A network that did not learn has the cell's `max_epochs`. Other measures appear where they apply:
+            `accuracy` and `forced_choice`, each also with `_withheld`, `_new_segments` and `_test`;
+            `correlation` with the test words' ratings; and for a list with no OUT words, `log_probability`
+            per segment, also with `_withheld` and `_new_segments`.
+        curves: A row per cell and `epoch`: how many networks are still `training`, and the mean `accuracy`
+            and `loss` on words as they were met, each with the `_low` and `_high` of a 95% interval.
+        scores: A row per cell and test word, in the file's order: `word`, its mean log-probability `score`
+            and that score's `sd` over restarts, with `label` and `rating` if given. None without test words.
+        features: The feature table.
+        words: The word list, or None if the words came from a template.
+        test: The test words, or None.
+        weights: Trained weights by `cell number/parameter name`, each `(kept restarts, ...)`.
+    """
+
+    config: RnnConfig
+    factors: tuple[str, ...]
+    cells: pd.DataFrame
+    runs: pd.DataFrame
+    curves: pd.DataFrame
+    scores: pd.DataFrame | None
+    features: FeatureTable
+    words: WordList | None
+    test: WordList | None
+    weights: dict[str, np.ndarray]
