@@ -1,0 +1,84 @@
+"""Recordings from arrays in memory."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from innately.datasets.speech.alignment import Alignment, check_fit
+from innately.datasets.speech.audio import to_mono_16k
+from innately.datasets.speech.phones import is_phone
+from innately.datasets.speech.recording import Recording, spans_of
+from innately.datasets.speech.sounds import MemorySound
+from innately.datasets.speech.spectra import BANDS, HOP, spectrum
+from innately.errors import InputError, suggestion
+
+_MOST_CHANNELS = 64
+
+
+def recordings_from_arrays(
+    arrays: Sequence[np.ndarray],
+    phones: Sequence[Iterable[tuple[float, float, str]]],
+    speakers: Sequence[str],
+    rate: float | None,
+    test_speakers: Collection[str],
+) -> tuple[Recording, ...]:
+    """The checked recordings of `Corpus.from_arrays`, named by their numbers."""
+    if not len(arrays) == len(phones) == len(speakers) > 0:
+        counts = f"{len(arrays)} arrays, {len(phones)} lists of phones and {len(speakers)} speakers"
+        raise InputError(
+            f"each recording needs an array, a list of phones and a speaker, but there are {counts}"
+        )
+    names = [str(speaker) for speaker in speakers]
+    tested = _tested(test_speakers, set(names))
+    recordings = []
+    for number, (array, intervals, speaker) in enumerate(zip(arrays, phones, names, strict=True)):
+        source = f"recording {number}"
+        sound = _from_spectrum(array, source) if rate is None else _from_waveform(array, rate, source)
+        alignment = _alignment(intervals, source)
+        check_fit(alignment.end, sound, source, "times must be in seconds", partial=True)
+        spoken = alignment.relabelled({label: label for label in alignment.labels if is_phone(label)})
+        part = None if not tested else "test" if speaker in tested else "train"
+        recordings.append(
+            Recording.labelled(str(number), speaker, sound, spoken.labels, spans_of(spoken.times), part)
+        )
+    return tuple(recordings)
+
+
+def _tested(test_speakers: Collection[str], known: set[str]) -> set[str]:
+    tested = {test_speakers} if isinstance(test_speakers, str) else {str(name) for name in test_speakers}
+    for name in sorted(tested - known):
+        raise InputError(f"the test speaker {name!r} has no recording{suggestion(name, known)}")
+    if tested == known:
+        raise InputError("every speaker is a test speaker, so none is left to train on")
+    return tested
+
+
+def _alignment(intervals: Iterable[tuple[float, float, str]], source: str) -> Alignment:
+    try:
+        rows = [(float(start), float(end), str(label)) for start, end, label in intervals]
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{source}: each phone must be (start, end, label), with times in seconds"
+        ) from error
+    return Alignment.checked(rows, source)
+
+
+def _from_spectrum(array: np.ndarray, source: str) -> MemorySound:
+    bands = np.array(array, np.float32)
+    if bands.ndim != 2 or bands.shape[1] != BANDS or not len(bands):
+        raise InputError(
+            f"{source} has shape {bands.shape}, not (frames, {BANDS}); for waveforms, give `rate`"
+        )
+    if not ((bands >= 0) & (bands <= 1)).all():
+        raise InputError(f"{source} is a spectrum, so its values must lie in 0…1")
+    return MemorySound(bands)
+
+
+def _from_waveform(array: np.ndarray, rate: float, source: str) -> MemorySound:
+    samples = np.array(array, np.float32)
+    if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < samples.shape[1] < _MOST_CHANNELS):
+        raise InputError(f"{source} has shape {samples.shape}, not (samples,) or (samples, channels)")
+    waveform = to_mono_16k(samples, rate, source)
+    if len(waveform) < HOP:
+        raise InputError(f"{source} is shorter than one 10 ms frame")
+    return MemorySound(spectrum(waveform), waveform)

@@ -1,0 +1,158 @@
+"""Loading a folder of recordings, with their labels or without."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from innately.datasets.speech.alignment import MOST_LABEL_BYTES, Alignment, check_fit
+from innately.datasets.speech.audio import open_sound
+from innately.datasets.speech.columns import read_lab, read_phn
+from innately.datasets.speech.corpus import Corpus
+from innately.datasets.speech.layout import Files, find_files, pair, part_of, speakers_of
+from innately.datasets.speech.phones import inventory
+from innately.datasets.speech.recording import Recording, spans_of
+from innately.datasets.speech.settings import CorpusSettings
+from innately.datasets.speech.sounds import Sound
+from innately.datasets.speech.spectra import HOP, RATE
+from innately.datasets.speech.textgrid import read_textgrid
+from innately.datasets.speech.turns import split_turns
+from innately.datasets.text import read_text
+from innately.errors import InputError
+
+Progress = Callable[[int, int], None]
+Item = TypeVar("Item")
+_SA_SENTENCE = re.compile(r"(.*[/_-])?sa[12]", re.IGNORECASE)
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    sound: Sound
+    alignments: list[Alignment]
+
+
+def load_corpus(
+    path: str | os.PathLike[str], settings: CorpusSettings | None = None, progress: Progress | None = None
+) -> Corpus:
+    """The recordings under a folder that have phone labels. `progress` is told the files done, and in all."""
+    settings = settings or CorpusSettings()
+    files = find_files(Path(path).expanduser(), labels=True)
+    pairs = pair(files)
+    if not pairs:
+        raise InputError(_why_no_pairs(path, files, settings))
+    read = dict(_for_each(lambda name: _read_pair(*pairs[name], settings), pairs, progress))
+    counts: Counter[str] = Counter()
+    for alignment in (alignment for item in read.values() for alignment in item.alignments):
+        counts.update(alignment.labels)
+    phones = inventory(counts, settings)
+    keep_sa = not phones.timit if settings.sa_sentences is None else settings.sa_sentences
+    speakers, how = speakers_of(list(pairs), settings.speakers)
+    recordings = []
+    for name, item in read.items():
+        if not keep_sa and _SA_SENTENCE.fullmatch(name):
+            files.skip(pairs[name][0], "every TIMIT speaker reads the SA sentences (see `sa_sentences`)")
+        elif found := _recordings(name, speakers[name], item, phones.names, settings):
+            recordings += found
+        else:
+            files.skip(pairs[name][1], "it holds no phones")
+    if not recordings:
+        raise InputError(f"{path} has no recording with phones{_first_skipped(files)}")
+    if any(recording.speaker not in speakers.values() for recording in recordings[:1]):
+        how = "Speakers are named by their tiers."
+    return Corpus(tuple(recordings), skipped=tuple(sorted(files.skipped)), notes=(how, *phones.notes))
+
+
+def load_audio(path: str | os.PathLike[str], progress: Progress | None = None) -> Corpus:
+    """One audio file, or every one under a folder, without labels."""
+    files = find_files(Path(path).expanduser(), labels=False)
+    sounds = dict(_for_each(lambda name: _prepared(files.audio[name])[0], files.audio, progress))
+    speakers, how = speakers_of(list(sounds), "auto")
+    for name in [name for name, sound in sounds.items() if sound.samples < HOP]:
+        files.skip(files.audio[name], "it is shorter than one 10 ms frame")
+        del sounds[name]
+    if not sounds:
+        raise InputError(f"{path} holds no audio that can be read{_first_skipped(files)}")
+    recordings = (
+        Recording(name, speakers[name], sound, part=part_of(name)) for name, sound in sounds.items()
+    )
+    return Corpus(tuple(recordings), skipped=tuple(sorted(files.skipped)), notes=(how,))
+
+
+def read_labels(path: Path, settings: CorpusSettings, audio_rate: int = RATE) -> list[Alignment]:
+    """Each speaker's labels in a TextGrid, `.phn` or `.lab` file, as they are written."""
+    text, source = read_text(path, MOST_LABEL_BYTES), str(path)
+    if path.suffix.lower() == ".textgrid":
+        return read_textgrid(text, source, settings.tier)
+    if path.suffix.lower() == ".phn":
+        return [read_phn(text, source, settings.label_rate or audio_rate)]
+    return [read_lab(text, source, settings.label_rate)]
+
+
+def _for_each(
+    work: Callable[[str], Item], names: Iterable[str], progress: Progress | None
+) -> Iterator[tuple[str, Item]]:
+    """Each name with its result, in order. Hashing, decoding and the FFT all release Python's lock."""
+    names = list(names)
+    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+    try:
+        for done, entry in enumerate(zip(names, pool.map(work, names), strict=True), 1):
+            yield entry
+            if progress:
+                progress(done, len(names))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepared(path: Path) -> tuple[Sound, int]:
+    sound, rate = open_sound(path)
+    sound.prepare()
+    return sound, rate
+
+
+def _read_pair(audio: Path, labels: Path, settings: CorpusSettings) -> _Labelled:
+    sound, rate = _prepared(audio)
+    alignments = read_labels(labels, settings, rate)
+    if any(alignment.labels for alignment in alignments):
+        remedy = f"are they the labels of {audio.name}?"
+        if labels.suffix.lower() != ".textgrid":
+            remedy += " If their times are in another unit or at another rate, give the setting `label_rate`"
+        check_fit(max(alignment.end for alignment in alignments), sound, str(labels), remedy)
+    return _Labelled(sound, alignments)
+
+
+def _recordings(
+    name: str, speaker: str, item: _Labelled, names: dict[str, str], settings: CorpusSettings
+) -> list[Recording]:
+    """A file's recording or, for a conversation, one for each speaker, named `file#speaker`."""
+    spoken = [a for a in (alignment.relabelled(names) for alignment in item.alignments) if a.labels]
+    spans: list[np.ndarray] = [spans_of(alignment.times) for alignment in spoken]
+    turns = split_turns(item.sound, spans) if len(spoken) > 1 else [(item.sound, own) for own in spans]
+    recordings = []
+    for alignment, (sound, own) in zip(spoken, turns, strict=True):
+        by_tier = len(spoken) > 1 or settings.speakers == "auto"
+        who = (alignment.speaker if by_tier else None) or speaker
+        title = f"{name}#{who}" if len(spoken) > 1 else name
+        recordings.append(Recording.labelled(title, who, sound, alignment.labels, own, part_of(name)))
+    return [recording for recording in recordings if recording.labels]
+
+
+def _why_no_pairs(path: str | os.PathLike[str], files: Files, settings: CorpusSettings) -> str:
+    if files.labels and not files.audio:
+        read_labels(next(iter(files.labels.values())), settings)  # a fault in the labels says more
+        return f"{path} holds labels but no audio that can be read{_first_skipped(files)}"
+    if files.audio and not files.labels:
+        return (
+            f"{path} holds audio but no phone labels (.TextGrid, .phn or .lab); a forced aligner makes them"
+        )
+    return f"{path} holds no audio with labels of the same name{_first_skipped(files)}"
+
+
+def _first_skipped(files: Files) -> str:
+    return "".join(f" ({name}: {why})" for name, why in files.skipped[:1])

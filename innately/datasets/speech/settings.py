@@ -1,0 +1,28 @@
+"""How a corpus on disk is read."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from innately.settings import Settings
+
+SpeakerRule = Literal["auto", "folder", "top-folder", "prefix", "file"]
+
+
+class CorpusSettings(Settings):
+    """How labels and speakers are read from a corpus's files."""
+
+    tier: str | None = Field(None, max_length=200)
+    """The TextGrid tier that holds the phones. If unset, it is found by its name."""
+    fold: bool | None = None
+    """Whether to fold TIMIT's 61 labels to the usual 39. If unset, only a corpus with TIMIT's own labels is."""
+    sa_sentences: bool | None = None
+    """Whether to keep SA1 and SA2, which every TIMIT speaker reads. If unset, they are left out of TIMIT."""
+    stress: bool = False
+    """Whether stress tells phones apart, so that `AA0` is not `AA1`, nor `a` `ˈa`."""
+    speakers: SpeakerRule = "auto"
+    """What names a file's speaker: its `folder`, its `top-folder`, its `prefix` up to the first `_` or `-`,
+    the `file` itself, or whichever suits the layout (`auto`)."""
+    label_rate: float | None = Field(None, gt=0)
+    """Time units per second in `.phn` and HTK files. If unset: the audio's sampling rate for `.phn`;
+    for HTK, ten million, or 1 where times have fractions."""

@@ -1,0 +1,128 @@
+"""Praat TextGrids, long and short.
+
+Praat reads a text file as a run of numbers and quoted strings, and passes over all else. So does this
+reader, which makes the two forms one. It takes a tier to end where the next begins, since some programs
+write the wrong count.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from innately.datasets.speech.alignment import Alignment
+from innately.datasets.speech.phones import is_phone, looks_like_phones
+from innately.errors import InputError, suggestion
+
+_TOKEN = re.compile(
+    r'"((?:[^"]++|"")*+)"'  # a string, in which a quote is doubled
+    r"|(?<![^\s=])([-+−]?(?:\d++(?:[.,]\d*+)?|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)"  # a number that stands alone
+    r"|![^\n]*+|\[[\d ]{0,12}+\]"  # a comment or an index
+)
+_PHONE_WORD = r"phones?|phonemes?|phonetic|phons?|phn|segments?|segs?|mau|phonèmes?|fonemas?"
+_PHONE_TIER = re.compile(
+    rf"(?:(?P<before>.*?)[\s\-_:/.]+)??(?:{_PHONE_WORD})(?:[\s\-_:/.@]+(?P<after>.*))?", re.IGNORECASE
+)
+_LONGEST_NAME = 200
+_WIDTHS = {"IntervalTier": 3, "TextTier": 2}
+
+Token = float | str
+
+
+@dataclass(frozen=True)
+class Tier:
+    name: str
+    intervals: list[tuple[float, float, str]] | None
+    """None for a tier of points."""
+    end: float
+
+
+def read_textgrid(text: str, source: str, tier: str | None = None) -> list[Alignment]:
+    """The phone tiers of a TextGrid: one, or one for each speaker."""
+    tiers = parse_tiers(text, source)
+    chosen = _found(tiers, source) if tier is None else _named(tiers, tier, source)
+    spoken = [(t, who) for t, who in chosen if any(is_phone(label) for _, _, label in t.intervals or [])]
+    speakers = [who for _, who in spoken]
+    if len(spoken) > 1 and (not all(speakers) or len(set(speakers)) < len(speakers)):
+        raise InputError(
+            f"{source} has several tiers that could hold the phones, {_listed([t for t, _ in spoken])}; "
+            "give one a name of its own in the setting `tier`"
+        )
+    return [_alignment(tier, who, source) for tier, who in spoken or chosen[:1]]
+
+
+def parse_tiers(text: str, source: str) -> list[Tier]:
+    """Every tier of a TextGrid."""
+    tokens = list(_tokens(text))
+    if text.startswith("ooBinaryFile") or "chronological" in str(tokens[:1]):
+        raise InputError(f"{source} is a binary or chronological TextGrid; in Praat, use Save as text file")
+    if not str(tokens[:1]).startswith("['ooTextFile") or not str(tokens[1:2]).startswith("['TextGrid"):
+        raise InputError(f'{source} is not a TextGrid: it does not begin with "ooTextFile" and "TextGrid"')
+    tiers, position = [], 5
+    while position < len(tokens):
+        tier, position = _tier(tokens, position, f"{source}: tier {len(tiers) + 1}")
+        tiers.append(tier)
+    return tiers
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    for match in _TOKEN.finditer(text):
+        if match.lastindex == 1:
+            yield match[1].replace('""', '"')
+        elif match.lastindex == 2:
+            yield float(match[2].replace(",", ".").replace("−", "-"))
+
+
+def _tier(tokens: list[Token], position: int, source: str) -> tuple[Tier, int]:
+    match tokens[position : position + 5]:
+        case [str(kind), str(name), float(), float(end), float(count)] if kind in _WIDTHS:
+            position += 5
+        case _:
+            raise InputError(f"{source} does not begin with a class, a name, two times and a size")
+    intervals: list[tuple[float, float, str]] = []
+    while position < len(tokens) and isinstance(tokens[position], float):
+        match tokens[position : position + _WIDTHS[kind]]:
+            case [float(start), float(stop), str(label)]:
+                intervals.append((start, stop, label))
+            case [float(), str()] if kind == "TextTier":
+                pass
+            case _:
+                raise InputError(f"{source} is damaged or cut short after {len(intervals)} intervals")
+        position += _WIDTHS[kind]
+    reached = intervals[-1][1] if intervals else 0
+    if kind == "IntervalTier" and position >= len(tokens) and len(intervals) < count and reached < end - 1e-3:
+        raise InputError(f"{source} is cut short: it holds {len(intervals)} of its {count:g} intervals")
+    return Tier(name[:_LONGEST_NAME], intervals if kind == "IntervalTier" else None, end), position
+
+
+def _found(tiers: list[Tier], source: str) -> list[tuple[Tier, str | None]]:
+    """The tiers whose names speak of phones, with the rest of each name; else a lone tier that holds phones."""
+    usable = [tier for tier in tiers if tier.intervals is not None]
+    matches = [(tier, _PHONE_TIER.fullmatch(tier.name.strip())) for tier in usable]
+    if named := [(tier, match["before"] or match["after"]) for tier, match in matches if match]:
+        return named
+    if len(usable) == 1 and looks_like_phones(tuple(label for _, _, label in usable[0].intervals or [])):
+        return [(usable[0], None)]
+    raise InputError(f"{source} has no phone tier among {_listed(tiers)}; name one in the setting `tier`")
+
+
+def _named(tiers: list[Tier], name: str, source: str) -> list[tuple[Tier, str | None]]:
+    """The tier of that name; else each speaker's, such as `Ann - name` or ELAN's `name@Ann`."""
+    usable = [tier for tier in tiers if tier.intervals is not None]
+    wanted = re.escape(name.strip())
+    for pattern, flags in [(wanted, 0), (wanted, re.I), (rf"(.+?)\s*-\s*{wanted}|{wanted}@(.+)", re.I)]:
+        matches = [(tier, re.fullmatch(pattern, tier.name.strip(), flags)) for tier in usable]
+        if found := [
+            (t, match[match.lastindex] if match.lastindex else None) for t, match in matches if match
+        ]:
+            return found
+    nearest = suggestion(name, [tier.name for tier in usable])
+    raise InputError(f"{source} has no interval tier {name!r} among {_listed(tiers)}{nearest}")
+
+
+def _alignment(tier: Tier, speaker: str | None, source: str) -> Alignment:
+    alignment = Alignment.checked(tier.intervals or [], f"{source}, tier {tier.name!r}")
+    return replace(alignment, end=max(alignment.end, tier.end), speaker=speaker)
+
+
+def _listed(tiers: list[Tier]) -> str:
+    return f"its tiers ({', '.join(repr(tier.name) for tier in tiers[:30]) or 'it has none'})"
