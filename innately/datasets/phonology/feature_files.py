@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from innately.datasets.phonology.features import MOST_FEATURES, SYLLABIC, FeatureTable
-from innately.datasets.phonology.sheets import Row, number, read_rows
+from innately.datasets.phonology.sheets import LOST_SYMBOL, Row, number, read_rows
 from innately.datasets.phonology.spelling import decomposed, name_key, plain_dashes, quoted
 from innately.errors import InputError, suggestion
 
@@ -17,11 +17,11 @@ _SIGNS = {"+": 1.0, "-": -1.0, "0": 0.0, "": 0.0, "na": 0.0, "n/a": 0.0, "true":
 _SEGMENT_TITLES = ("phoneme", "segment", "ipa", "symbol", "phone", "sound")
 _DESCRIPTIVE_TITLES = frozenset(
     "id inventoryid glottocode iso6393 languagename specificdialect glyphid allophones marginal "  # noqa: SIM905
-    "segmentclass source name description note notes comment comments example".split()
+    "segmentclass source name description note notes comment comments remarks example examples".split()
 )
 _USUAL_FEATURES = frozenset(
-    "voice voi high hi low back round nasal nas son sonorant cons consonantal cont continuant cor coronal".split()  # noqa: SIM905
-) | frozenset(SYLLABIC)
+    [*SYLLABIC, "voice", "voi", "high", "hi", "low", "back", "round", "nasal", "nas", "son", "sonorant"]
+)
 _TITLE_ROWS = 20
 
 
@@ -168,6 +168,7 @@ def _distinct_rows(
         if values != earlier:
             raise InputError(
                 f"the segment {quoted(segment)} has different values on lines {line} and {row.line}"
+                + (LOST_SYMBOL if "?" in segment else "")
             )
     return list(found.values())
 
@@ -176,8 +177,6 @@ def _segment(row: Row, column: int) -> str:
     segment = row.cells[column]
     if not segment:
         raise InputError(f"line {row.line} has values but no segment")
-    if segment == "??" or "\ufffd" in segment:
-        raise InputError(f"line {row.line}: a symbol was lost in saving; save the table as CSV UTF-8")
     if len(segment.split()) > 1 or len(segment) > 40:
         raise InputError(f"line {row.line}: {quoted(segment)} is not one segment")
     return segment
@@ -189,6 +188,6 @@ def _values(row: Row, columns: list[int], header: Row) -> list[float | None]:
         column = columns[values.index(None)]
         raise InputError(
             f"line {row.line}: {quoted(row.cells[column])} is not a value of {quoted(header.cells[column])}; "
-            "use +, -, 0 or a number"
+            "use +, -, 0 or a number (a column named 'notes' is passed over)"
         )
     return values

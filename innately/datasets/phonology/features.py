@@ -24,7 +24,7 @@ class FeatureTable:
     values: np.ndarray
     """(segments, features) float32."""
     vowels: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
-    """(segments,) bool. Unless given: the [+syllabic] segments, or by IPA letter where that is unspecified."""
+    """(segments,) bool. Unless given: those that are [+syllabic] or, failing that, have a vowel's letter."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "segments", tuple(self.segments))
@@ -58,7 +58,7 @@ class FeatureTable:
         return self.values[:, self.feature_names.index(feature)]
 
     def tier(self, kind: str, signs: Sequence[tuple[str, float]] = ()) -> np.ndarray:
-        """(segments,) bool: the consonants (C), vowels (V) or segments (X) with these (feature, value) pairs."""
+        """(segments,) bool: the consonants (C), vowels (V) or segments (X) that have these values."""
         members = np.where(self.vowels, kind != "C", kind != "V")
         for feature, value in signs:
             members &= self.column(feature) == value

@@ -16,8 +16,8 @@ Value = Callable[[WordList], np.ndarray]
 """(words, 1) values at one position, or (words, longest) along a tier; NaN where a word has no segment."""
 
 COMPARISONS = {
-    "=": operator.eq, "==": operator.eq, "!=": operator.ne, "≠": operator.ne,
-    "<": operator.lt, "<=": operator.le, "≤": operator.le, ">": operator.gt, ">=": operator.ge, "≥": operator.ge,
+    "=": operator.eq, "==": operator.eq, "!=": operator.ne, "≠": operator.ne, "<": operator.lt,
+    "<=": operator.le, "≤": operator.le, ">": operator.gt, ">=": operator.ge, "≥": operator.ge,
 }  # fmt: skip
 
 

@@ -15,6 +15,7 @@ from innately.errors import InputError
 
 MOST_BYTES = 64_000_000
 MOST_CELLS = 20_000_000
+LOST_SYMBOL = " (Excel saves IPA as ? unless the format is CSV UTF-8 or .xlsx)"
 _SEPARATORS = "\t;,|"
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\u00ad\x1a]")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?%?", re.ASCII)
@@ -54,14 +55,16 @@ def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     declared = re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE)
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else _separator(text)
-    line = 1
+    line, text = 1, re.sub(f'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     try:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
         for cells in reader:
             yield line, cells
             line = reader.line_num + 1
     except (csv.Error, ValueError) as error:
-        raise InputError(f"{path}, line {line}: this is not a row of a table ({error})") from error
+        raise InputError(
+            f"{path}, line {line}: a quotation mark is astray or a cell too long ({error})"
+        ) from error
 
 
 def _separator(text: str) -> str:

@@ -57,7 +57,9 @@ class Names:
         if decomposed(name) in self.exact:
             return self.exact[decomposed(name)]
         if name not in self:
-            raise InputError(f"the table has no {self.kind} {quoted(name)}{suggestion(name, self.names)}")
+            letters = set(self.key(name).casefold())
+            alike = [known for known in self.names if letters & set(self.key(known).casefold())]
+            raise InputError(f"the table has no {self.kind} {quoted(name)}{suggestion(name, alike)}")
         first, *others = self.loose[self.key(name)]
         if others:
             raise InputError(f"{quoted(name)} could be {self.names[first]!r} or {self.names[others[0]]!r}")

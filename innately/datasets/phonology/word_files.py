@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from innately.datasets.phonology.features import FeatureTable
-from innately.datasets.phonology.sheets import Row, number, read_rows
+from innately.datasets.phonology.sheets import LOST_SYMBOL, Row, number, read_rows
 from innately.datasets.phonology.spelling import name_key, plain_dashes, quoted
 from innately.datasets.phonology.words import MOST_WORDS, Speller, WordList, padded
 from innately.errors import InputError
@@ -16,6 +16,7 @@ _OUT = (
     "0 0.0 -1 - * out no n false f ungrammatical illegal illicit bad unattested illformed ill-formed negative"
 )
 _LABELS = dict.fromkeys(_IN.split(), True) | dict.fromkeys(_OUT.split(), False)
+_LABEL_FORMS = "1 and 0, in and out, or grammatical and ungrammatical"
 _MISSING = frozenset(["", "na", "n/a", "nan", "null", "#n/a", "-", "."])
 _TITLES = {
     "word": "segments transcription ipa phonemes word words form wordform stimulus stimuli nonword item",
@@ -99,14 +100,16 @@ def _is_value(cell: str) -> bool:
 def _find_header(rows: list[Row], table: FeatureTable) -> _Sheet:
     """A header names a column as usual, and has no word above it. Without one, only `#` marks a title."""
     known = {title for titles in _TITLES.values() for title in titles.split()} - set(_LABELS)
+    candidates = []
     for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
-        below = rows[index + 1 : index + 2]
-        is_title = any(known & {name_key(cell) for cell in row.cells} for row in below)
-        if known & {name_key(cell) for cell in cells} and all(number(cell) is None for cell in cells):
-            if not is_title or sum(map(bool, cells)) > 1:
-                return _Sheet(cells, [row for row in rows[index + 1 :] if row.cells != cells])
+        named = len(known & {name_key(cell) for cell in cells})
+        if named and all(number(cell) is None for cell in cells):
+            candidates.append((named, sum(map(bool, cells)), -index))
         elif any(_is_word(cell, table) and not _is_value(cell) for cell in cells):
             break
+    if candidates:
+        header, *body = rows[-max(candidates)[-1] :]
+        return _Sheet(header.cells, [row for row in body if row.cells != header.cells or len(row.cells) == 1])
     start = next((i for i, row in enumerate(rows) if not row.cells[0].startswith("# ")), 0)
     return _Sheet([], rows[start:] if "#" not in table.segment_names else rows)
 
@@ -140,13 +143,13 @@ def _find_words(sheet: _Sheet, table: FeatureTable) -> None:
 
 
 def _find_labels(sheet: _Sheet) -> None:
-    """The column that holds mostly labels. Words such as `grammatical` are surer than 0 and 1."""
+    """The column that holds labels. Words such as `grammatical` are surer than 0 and 1."""
     spelled, numeric = [], []
     for index in sheet.spare():
         cells = sheet.column(index)
         if all(number(cell) is not None for cell in set(cells) - {""}):
             numeric += [index] * all(_label(cell) is not None for cell in set(cells) - {""})
-        elif 2 * sum(_label(cell) is not None for cell in cells) >= sum(map(bool, cells)):
+        elif 4 * sum(_label(cell) is not None for cell in cells) >= sum(map(bool, cells)):
             spelled.append(index)
     candidates = spelled or numeric
     if len(candidates) > 1:
@@ -169,8 +172,8 @@ def _assign_unnamed(sheet: _Sheet, index: int, training: bool) -> None:
     elif "label" not in sheet.roles:
         line, cell = filled[0]
         raise InputError(
-            f"line {line}: {quoted(cell)} in {sheet.name(index)} is not clearly a label (1 and 0, in and out, "
-            "grammatical and ungrammatical) or a frequency; name the columns in a header: word, label, count, note"
+            f"line {line}: {quoted(cell)} in {sheet.name(index)} is not clearly a label ({_LABEL_FORMS}) "
+            "or a frequency; name the columns in a header: word, label, count, note"
         )
 
 
@@ -186,12 +189,14 @@ def _spell(sheet: _Sheet, words: list[str], table: FeatureTable) -> np.ndarray:
 
 def _hint(sheet: _Sheet, row: Row, word: str) -> str:
     if "?" in word:
-        return " (Excel saves IPA as ? unless the format is CSV UTF-8)"
+        return LOST_SYMBOL
     last = word.rpartition(" ")[2]
     if " " in word and _is_value(last) and (len(last) > 1 or not last.isalpha()):
         return " (a label needs a tab or a comma before it)"
     if row is sheet.rows[0] and not sheet.titles:
-        return " (if this line is a title, put a header such as 'word' under it, or '# ' before it)"
+        return (
+            " (a header must name the words' column 'word'; without a header, a title needs '# ' before it)"
+        )
     return ""
 
 
@@ -208,8 +213,7 @@ def _labels(sheet: _Sheet) -> np.ndarray | None:
     if "label" not in sheet.roles:
         return None
     labels = [_label(cell) for cell in sheet.column(sheet.roles["label"])]
-    wanted = "a label; use 1 and 0, in and out, or grammatical and ungrammatical"
-    _refuse(sheet, "label", [label is None for label in labels], wanted)
+    _refuse(sheet, "label", [label is None for label in labels], f"a label; use {_LABEL_FORMS}")
     return None if all(labels) else np.array(labels, bool)
 
 

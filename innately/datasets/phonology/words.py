@@ -115,8 +115,8 @@ class Speller:
         if len(word) > 10 * LONGEST_WORD:
             raise _too_long(word)
         parts = self.recase(word).split()
-        if not parts:
-            raise InputError("a word is empty")
+        if not parts or "\n" in word:
+            raise InputError("a word must not run over two lines" if parts else "the word is missing")
         if len(parts) == 1 and not (self.spaced and parts[0] in self.names):
             parts = self._divide(decomposed(parts[0]))
         if len(parts) > LONGEST_WORD:
