@@ -56,8 +56,8 @@ def check_fit(end: float, sound: Sound, source: str, remedy: str, *, partial: bo
     early = not partial and end < 0.95 * seconds - slack and not _is_quiet_after(end, sound)
     if end > seconds + slack or early:
         raise InputError(
-            f"{source} does not fit its audio: the labels end at {end:.6g} s, and the audio at {seconds:.6g} s; "
-            + remedy
+            f"{source} does not fit its audio: the labels end at {end:.6g} s, "
+            f"and the audio at {seconds:.6g} s; {remedy}"
         )
 
 

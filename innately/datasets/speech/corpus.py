@@ -91,7 +91,7 @@ class Corpus:
         return "unheard speakers"
 
     def split(self, seed: int = 0) -> tuple["Corpus", "Corpus"]:
-        """Training and test speech: the corpus's own parts if it has both, else a seeded quarter of the speakers.
+        """Training and test speech: the corpus's own parts, or else a seeded quarter of the speakers to test.
 
         A test speaker's recordings are never among the training ones, unless no others would be left; then
         recordings are held out in place of speakers, and `held_out` says so.

@@ -12,7 +12,6 @@ _POINTS = 4 * _STEP
 _FREQUENCIES = np.fft.rfftfreq(_POINTS, 1 / RATE).astype(np.float32)
 _BANDWIDTHS = (90, 110, 160, 250)
 _FOURTH_FORMANT = 3500
-_ROOM_NOISE = 2e-4
 
 
 class Target(NamedTuple):
@@ -38,6 +37,8 @@ class Voice:
     """What a shorter vocal tract multiplies each formant by."""
     tilt: float
     """The frequency, in hertz, above which the source falls away."""
+    room: float
+    """The amplitude of the noise in the speaker's room."""
 
 
 def render(times: np.ndarray, targets: np.ndarray, voice: Voice, seed: int) -> np.ndarray:
@@ -51,7 +52,7 @@ def render(times: np.ndarray, targets: np.ndarray, voice: Voice, seed: int) -> n
     source = track.voicing * pulses / (1 + 1j * _FREQUENCIES / voice.tilt) + 0.05 * track.breath * noise
     hiss = 0.3 * track.hiss * noise * _band(track.hiss_centre * voice.scale**0.5, track.hiss_width)
     audio = _overlap_add(source * _tract(track, voice.scale) + hiss)[_STEP : _STEP + samples]
-    return 0.1 * audio + np.float32(_ROOM_NOISE) * random.standard_normal(samples, np.float32)
+    return 0.1 * audio + np.float32(voice.room) * random.standard_normal(samples, np.float32)
 
 
 def _pulses(samples: int, pitch: float, random: np.random.Generator) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 from innately.datasets.speech.audio import AUDIO_SUFFIXES, OTHER_AUDIO_SUFFIXES
@@ -60,21 +61,30 @@ def find_files(path: Path, *, labels: bool) -> Files:
 
 
 def pair(files: Files) -> dict[str, tuple[Path, Path]]:
-    """Audio and labels by name: those of one stem in one folder, or else in parallel ones, as `wav` and `lab`."""
+    """Audio and labels by name: of one stem in one folder, or in parallel ones such as `wav` and `lab`."""
     audio, labels, pairs = dict(files.audio), dict(files.labels), {}
-    for key in (str, str.casefold, _without_containers, *(_ending(depth) for depth in (3, 2, 1))):
-        groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for side, names in enumerate([audio, labels]):
-            for name in names:
-                groups[key(name)][side].append(name)
-        for sounds, texts in groups.values():
-            if len(sounds) == len(texts) == 1 and _may_pair(sounds[0], texts[0], files):
-                pairs[sounds[0]] = audio.pop(sounds[0]), labels.pop(texts[0])
+    keys = (str, str.casefold, _without_containers, *(_ending(depth) for depth in (3, 2, 1)))
+    for suffix, key in product(LABEL_SUFFIXES, keys):
+        texts = [name for name, path in labels.items() if path.suffix.lower() == suffix]
+        for sound, text in _matches(list(audio) if texts else [], texts, key):
+            if _may_pair(sound, text, files):
+                pairs[sound] = audio.pop(sound), labels.pop(text)
     for path in audio.values():
         files.skip(path, "no label file has its name")
-    for path in labels.values():
-        files.skip(path, "no audio file has its name")
+    for name, path in labels.items():
+        files.skip(
+            path, "other labels are read in its place" if name in pairs else "no audio file has its name"
+        )
     return dict(sorted(pairs.items()))
+
+
+def _matches(sounds: list[str], texts: list[str], key: Callable[[str], str]) -> list[tuple[str, str]]:
+    """The pairs of names that share a key with each other and with no third."""
+    groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, names in enumerate([sounds, texts]):
+        for name in names:
+            groups[key(name)][side].append(name)
+    return [(left[0], right[0]) for left, right in groups.values() if len(left) == len(right) == 1]
 
 
 def part_of(name: str) -> str | None:
@@ -174,5 +184,5 @@ def _best_of_each(files: Files, found: list[Path], suffixes: tuple[str, ...]) ->
     usable = [path for path in found if path.suffix.lower() in ranks]
     for path in sorted(usable, key=lambda path: (ranks[path.suffix.lower()], -len(path.name))):
         if (first := best.setdefault(_name(path, files.root), path)) != path:
-            files.skip(path, f"{first.name} is read in its place")
+            files.skip(path, f"the {first.suffix} file of the same name is read in its place")
     return dict(sorted(best.items()))

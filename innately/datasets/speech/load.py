@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
-
-import numpy as np
+from typing import NoReturn, TypeVar
 
 from innately.datasets.speech.alignment import MOST_LABEL_BYTES, Alignment, check_fit
 from innately.datasets.speech.audio import open_sound
@@ -32,6 +31,10 @@ _SA_SENTENCE = re.compile(r"(.*[/_-])?sa[12]", re.IGNORECASE)
 _MOST_THREADS = 8
 
 
+class NoLabelsError(InputError):
+    """A folder holds audio, but no label file at all."""
+
+
 @dataclass(frozen=True)
 class _Labelled:
     sound: Sound
@@ -46,27 +49,22 @@ def load_corpus(
     files = find_files(Path(path).expanduser(), labels=True)
     pairs = pair(files)
     if not pairs:
-        raise InputError(_why_no_pairs(path, files, settings))
+        _refuse_unpaired(path, files, settings)
     read = dict(_for_each(lambda name: _read_pair(*pairs[name], settings), pairs, progress))
-    counts: Counter[str] = Counter()
-    for alignment in (alignment for item in read.values() for alignment in item.alignments):
-        counts.update(alignment.labels)
-    phones = inventory(counts, settings)
-    keep_sa = not phones.timit if settings.sa_sentences is None else settings.sa_sentences
-    speakers, how = speakers_of(list(pairs), settings.speakers)
+    phones = inventory(_label_counts(read.values()), settings)
+    if phones.timit if settings.sa_sentences is None else not settings.sa_sentences:
+        for name in [name for name in read if _SA_SENTENCE.fullmatch(name)]:
+            files.skip(pairs[name][0], "every TIMIT speaker reads the SA sentences; see `sa_sentences`")
+            del read[name]
+    speakers, how = _speakers(read, settings)
     recordings = []
     for name, item in read.items():
-        if not keep_sa and _SA_SENTENCE.fullmatch(name):
-            files.skip(pairs[name][0], "every TIMIT speaker reads the SA sentences (see `sa_sentences`)")
-        elif found := _recordings(name, speakers[name], item, phones.names, settings):
-            recordings += found
-        else:
+        recordings += (found := _recordings(name, speakers[name], item, phones.names))
+        if not found:
             files.skip(pairs[name][1], "it holds no phones")
     if not recordings:
         raise InputError(f"{path} has no recording with phones{_first_skipped(files)}")
-    if any(recording.speaker not in speakers.values() for recording in recordings[:1]):
-        how = "Speakers are named by their tiers."
-    return Corpus(tuple(recordings), skipped=tuple(sorted(files.skipped)), notes=(how, *phones.notes))
+    return Corpus(tuple(recordings), skipped=tuple(sorted(files.skipped)), notes=(*how, *phones.notes))
 
 
 def load_audio(path: str | os.PathLike[str], progress: Progress | None = None) -> Corpus:
@@ -127,31 +125,46 @@ def _read_pair(audio: Path, labels: Path, settings: CorpusSettings) -> _Labelled
     return _Labelled(sound, alignments)
 
 
-def _recordings(
-    name: str, speaker: str, item: _Labelled, names: dict[str, str], settings: CorpusSettings
-) -> list[Recording]:
+def _label_counts(items: Iterable[_Labelled]) -> Counter[str]:
+    return Counter(chain.from_iterable(a.labels for item in items for a in item.alignments))
+
+
+def _speakers(read: dict[str, _Labelled], settings: CorpusSettings) -> tuple[dict[str, str], list[str]]:
+    """Each file's speaker and how that was decided. A lone tier's name counts if the layout says nothing."""
+    speakers, how = speakers_of(list(read), settings.speakers)
+    by_tier = {name: item.alignments[0].speaker or speakers[name] for name, item in read.items()}
+    conversations = ["In a conversation, each tier's speaker has a recording: their own turns."]
+    if all(len(item.alignments) > 1 for item in read.values()):
+        return speakers, conversations
+    if settings.speakers == "auto" and len(set(speakers.values())) == 1 < len(set(by_tier.values())):
+        speakers, how = by_tier, "Each file's speaker is named by its tier."
+    return speakers, [
+        how,
+        *(conversations if any(len(item.alignments) > 1 for item in read.values()) else []),
+    ]
+
+
+def _recordings(name: str, speaker: str, item: _Labelled, names: dict[str, str]) -> list[Recording]:
     """A file's recording or, for a conversation, one for each speaker, named `file#speaker`."""
     spoken = [a for a in (alignment.relabelled(names) for alignment in item.alignments) if a.labels]
-    spans: list[np.ndarray] = [spans_of(alignment.times) for alignment in spoken]
-    turns = split_turns(item.sound, spans) if len(spoken) > 1 else [(item.sound, own) for own in spans]
-    recordings = []
-    for alignment, (sound, own) in zip(spoken, turns, strict=True):
-        by_tier = len(spoken) > 1 or settings.speakers == "auto"
-        who = (alignment.speaker if by_tier else None) or speaker
-        title = f"{name}#{who}" if len(spoken) > 1 else name
-        recordings.append(Recording.labelled(title, who, sound, alignment.labels, own, part_of(name)))
+    spans = [spans_of(alignment.times) for alignment in spoken]
+    if len(spoken) > 1:
+        turns = zip(spoken, split_turns(item.sound, spans), strict=True)
+        parts = [(f"{name}#{a.speaker}", str(a.speaker), sound, a.labels, own) for a, (sound, own) in turns]
+    else:
+        parts = [(name, speaker, item.sound, a.labels, own) for a, own in zip(spoken, spans, strict=True)]
+    recordings = (Recording.labelled(*part, part_of(name)) for part in parts)
     return [recording for recording in recordings if recording.labels]
 
 
-def _why_no_pairs(path: str | os.PathLike[str], files: Files, settings: CorpusSettings) -> str:
+def _refuse_unpaired(path: str | os.PathLike[str], files: Files, settings: CorpusSettings) -> NoReturn:
+    if files.audio and not files.labels:
+        raise NoLabelsError(
+            f"{path} has no phone labels (.TextGrid, .phn or .lab); a forced aligner makes them"
+        )
     if files.labels and not files.audio:
         read_labels(next(iter(files.labels.values())), settings)  # a fault in the labels says more
-        return f"{path} holds labels but no audio that can be read{_first_skipped(files)}"
-    if files.audio and not files.labels:
-        return (
-            f"{path} holds audio but no phone labels (.TextGrid, .phn or .lab); a forced aligner makes them"
-        )
-    return f"{path} holds no audio with labels of the same name{_first_skipped(files)}"
+    raise InputError(f"{path} holds no audio with labels of the same name{_first_skipped(files)}")
 
 
 def _first_skipped(files: Files) -> str:

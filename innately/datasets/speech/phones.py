@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from innately.datasets.speech.settings import CorpusSettings
@@ -46,7 +46,7 @@ def inventory(counts: Mapping[str, int], settings: CorpusSettings) -> Inventory:
     """Decide what each label means, from how often each occurs in the whole corpus."""
     timit = any(label.strip().lower() in _TIMIT_ONLY for label in counts)
     names = {label: unicodedata.normalize("NFC", label.strip()) for label in counts if is_phone(label)}
-    steps = []
+    steps: list[tuple[Callable[[str], str], str]] = []
     if timit or _is_arpabet(names, counts):
         steps.append((lambda name: _plain_arpabet(name, settings.stress), "ARPAbet is read in lower case"))
     if not settings.stress:

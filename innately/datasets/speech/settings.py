@@ -15,7 +15,7 @@ class CorpusSettings(Settings):
     tier: str | None = Field(None, max_length=200)
     """The TextGrid tier that holds the phones. If unset, it is found by its name."""
     fold: bool | None = None
-    """Whether to fold TIMIT's 61 labels to the usual 39. If unset, only a corpus with TIMIT's own labels is."""
+    """Whether to fold TIMIT's 61 labels to the usual 39. If unset, they are if any is TIMIT's own."""
     sa_sentences: bool | None = None
     """Whether to keep SA1 and SA2, which every TIMIT speaker reads. If unset, they are left out of TIMIT."""
     stress: bool = False

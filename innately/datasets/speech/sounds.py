@@ -1,4 +1,4 @@
-"""Where a recording's samples and spectrum come from: memory, or a source whose spectrum is cached on disk."""
+"""Where a recording's samples and spectrum come from: memory, or a source with a cache on disk."""
 
 import contextlib
 import hashlib

@@ -13,7 +13,7 @@ from innately.datasets.speech.sounds import CachedSound, digest_of
 from innately.datasets.speech.spectra import RATE
 from innately.errors import InputError, suggestion
 
-CONTINUA = {  # a name, and the first three arguments' worth of `continuum`: two phones and the vowel after them
+CONTINUA = {  # the arguments of `continuum`: two phones, and the vowel after them
     "ba-da": ("b", "d", "aa"),
     "da-ga": ("d", "g", "aa"),
     "ba-pa": ("b", "p", "aa"),
@@ -87,7 +87,7 @@ _PAUSE = _steady(0.1, Target())
 
 
 def synthetic_corpus(seed: int = 0, *, voices: int = 16, sentences: int = 4) -> Corpus:
-    """Random syllables, about 4 s to a sentence, by low and high voices in turn. The last quarter are for testing."""
+    """Sentences of random syllables, about 4 s each. The last quarter of the voices are for testing."""
     if voices < 2 or sentences < 1:
         raise InputError("a synthetic corpus needs two voices or more, and a sentence or more from each")
     recordings = []
@@ -134,7 +134,7 @@ def _gesture(phone: str) -> Gesture:
 def _voice(seed: int, number: int) -> Voice:
     random = np.random.default_rng([seed, number, 0, 0])
     pitch, scale = ((190, 1.15) if number % 2 else (115, 1.0)) * random.uniform([0.85, 0.95], [1.15, 1.05])
-    return Voice(float(pitch), float(scale), random.uniform(150, 400))
+    return Voice(float(pitch), float(scale), random.uniform(120, 500), 10 ** random.uniform(-4, -3))
 
 
 def _sentence(random: np.random.Generator) -> list[tuple[str, Gesture]]:
@@ -145,8 +145,8 @@ def _sentence(random: np.random.Generator) -> list[tuple[str, Gesture]]:
 
 def _varied(gesture: Gesture, random: np.random.Generator) -> Gesture:
     """One token of a phone: a little longer or shorter, louder or softer, and off its targets."""
-    pace, loudness = random.uniform([0.8, 0.7], [1.3, 1.3])
-    factors = 1 + 0.04 * random.standard_normal(len(Target._fields))
+    pace, loudness = random.uniform([0.8, 0.4], [1.3, 1.6])
+    factors = 1 + 0.07 * random.standard_normal(len(Target._fields))
     factors[3:6] *= loudness
     return Gesture(gesture.times * pace, gesture.targets * factors, gesture.seconds * pace)
 

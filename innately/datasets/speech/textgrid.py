@@ -95,7 +95,7 @@ def _tier(tokens: list[Token], position: int, source: str) -> tuple[Tier, int]:
 
 
 def _found(tiers: list[Tier], source: str) -> list[tuple[Tier, str | None]]:
-    """The tiers whose names speak of phones, with the rest of each name; else a lone tier that holds phones."""
+    """The tiers named for phones, with the rest of each name; else a lone tier that holds phones."""
     usable = [tier for tier in tiers if tier.intervals is not None]
     matches = [(tier, _PHONE_TIER.fullmatch(tier.name.strip())) for tier in usable]
     if named := [(tier, match["before"] or match["after"]) for tier, match in matches if match]:

@@ -1,0 +1,157 @@
+"""`innately corpus info` and `innately corpus download`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from innately.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from innately.datasets.speech import Corpus, CorpusSettings
+
+_FILES_NAMED = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    about = actions.add_parser("info", help="say what a folder of speech holds, and what is skipped")
+    about.add_argument("path", type=Path, metavar="PATH", help="a folder of recordings and their labels")
+    about.add_argument("--json", action="store_true", help="print JSON")
+    about.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="how labels are read: tier, fold, sa_sentences, stress, speakers or label_rate",
+    )
+    fetch = actions.add_parser("download", help="fetch an open corpus with phone labels")
+    fetch.add_argument("name", metavar="NAME", help="librispeech")
+    fetch.add_argument("--out", type=Path, metavar="FOLDER", help="where to put it (default: speech/NAME)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.action == "info":
+        info(arguments.path, arguments.json, _settings(arguments.set))
+    else:
+        download(arguments.name, arguments.out)
+
+
+def info(path: Path, as_json: bool = False, settings: CorpusSettings | None = None) -> None:
+    """Print what a corpus holds. A folder with no labels at all is described as plain audio."""
+    from innately.datasets.speech import load_audio, load_corpus
+    from innately.datasets.speech.load import NoLabelsError
+
+    try:
+        with _file_progress() as progress:
+            corpus = load_corpus(path, settings, progress)
+    except NoLabelsError:
+        with _file_progress() as progress:
+            corpus = load_audio(path, progress)
+    print(json.dumps(_facts(corpus), indent=2) if as_json else _description(corpus))
+
+
+def download(name: str, folder: Path | None = None) -> None:
+    """Fetch an open corpus, and print how to use it."""
+    from innately.datasets.speech.download import download_corpus
+    from innately.launch.progress import progress_bar
+
+    folder = folder or Path("speech", name)
+    fetched = download_corpus(name, folder, progress_bar)
+    print(f"{name} is {'now' if fetched else 'already'} in {folder}. To use it:")
+    print("  " + shlex.join(["innately", "evolve", "--corpus", str(folder), "--out", f"runs/{name}"]))
+
+
+@contextmanager
+def _file_progress() -> Iterator[Callable[[int, int], None]]:
+    """A progress bar that opens once the number of files is known."""
+    from innately.launch.progress import progress_bar
+
+    with ExitStack() as stack:
+        bar = cache(lambda total: stack.enter_context(progress_bar("files", total)))
+        yield lambda done, total: bar(total)(done)
+
+
+def _settings(assignments: list[str]) -> CorpusSettings:
+    from pydantic import ValidationError
+
+    from innately.datasets.speech import CorpusSettings
+
+    values = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        name = name.strip().removeprefix("labels.")
+        if name not in CorpusSettings.model_fields:
+            raise InputError(f"there is no setting {name!r}{suggestion(name, CorpusSettings.model_fields)}")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
+        values[name] = value.strip().removeprefix('"').removesuffix('"')
+    try:
+        return CorpusSettings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}: {first['msg']}") from error
+
+
+def _facts(corpus: Corpus) -> dict[str, Any]:
+    return {
+        "recordings": len(corpus.recordings),
+        "speakers": len(corpus.speakers),
+        "seconds": round(corpus.seconds, 3),
+        "phones": corpus.phones,
+        "skipped": [{"file": file, "why": why} for file, why in corpus.skipped],
+        "notes": list(corpus.notes),
+        "fingerprint": corpus.digest,
+    }
+
+
+def _description(corpus: Corpus) -> str:
+    paragraphs = [f"Found {_size(corpus)}.", *corpus.notes, *_use(corpus), *_skipped(corpus)]
+    printable = ("".join(c if c.isprintable() else "?" for c in text) for text in paragraphs)
+    return "\n".join(
+        textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False) for text in printable
+    )
+
+
+def _size(corpus: Corpus) -> str:
+    seconds = corpus.seconds
+    length = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} minutes"
+    speakers = _count(len(corpus.speakers), "speaker")
+    return f"{_count(len(corpus.recordings), 'recording')} by {speakers}, {length}"
+
+
+def _use(corpus: Corpus) -> list[str]:
+    if not corpus.phones:
+        return ["There are no phone labels, so this audio serves for `encode` and `probe --exposure` only."]
+    counts = ", ".join(f"{label} {count}" for label, count in corpus.phones.items())
+    phones = (
+        f"{_count(sum(corpus.phones.values()), 'token')} of {_count(len(corpus.phones), 'phone')}: {counts}"
+    )
+    if len(corpus.recordings) < 2:
+        return [phones, "One recording is too few to split into training and test speech."]
+    train, test = corpus.split()
+    how = "by its own folders" if corpus.has_own_split else "at seed 0"
+    return [phones, f"Split {how}. Training: {_size(train)}. Test ({corpus.held_out}): {_size(test)}."]
+
+
+def _skipped(corpus: Corpus) -> list[str]:
+    by_reason = defaultdict(list)
+    for file, why in corpus.skipped:
+        by_reason[why].append(file)
+    return [
+        f"Skipped {_count(len(files), 'file')} ({why}): {', '.join(files[:_FILES_NAMED])}"
+        + (", … (--json lists all)" if len(files) > _FILES_NAMED else "")
+        for why, files in by_reason.items()
+    ] or ["No audio or label file was skipped."]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
