@@ -1,0 +1,133 @@
+"""The five claims of Nakisa and Plunkett (1997): for each, its tests, its controls and their criteria."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from innately.evo.probes.continua import CONSONANTAL, Perception
+from innately.evo.probes.intervals import Estimate
+from innately.evo.probes.rearing import (
+    FILTERED,
+    MINUTE,
+    NOISY,
+    NOTHING,
+    RANDOM_SPECTRA,
+    SILENCE,
+    SPEECH,
+    WHITE_NOISE,
+    Condition,
+    Reared,
+)
+from innately.evo.probes.units import feature_match
+from innately.evo.probes.verdicts import Check, Claim
+
+MARGIN = 1.0  # points of ABX error: a smaller difference counts as none
+SAME_FEATURES = 0.9  # the mean correlation of paired units
+SHARP_RISE = 0.5  # half of the way between the ends, in a fifth of the continuum
+PEAK_SHARE = 1 / 3  # steps across the boundary are twice as far apart as the others
+
+NO_AUDIO = "The corpus holds spectra without audio, so it cannot be filtered or mixed with noise."
+
+
+class Claims:
+    """The claims, from lives reared under every condition. `seconds` is the length of a usual life."""
+
+    def __init__(self, reared: Mapping[Condition, Reared], seconds: float):
+        self._reared, self._seconds = reared, seconds
+        self._by_sound = {
+            c.sound: each for c, each in reared.items() if c.seconds == seconds and not c.foreign
+        }
+        self._speech, self._untrained = self._by_sound[SPEECH], reared[Condition(NOTHING, 0.0)]
+
+    def one_minute(self) -> Claim:
+        longest = max(condition.seconds for condition in self._reared)
+        minute, long = (self._reared[Condition(SPEECH, seconds)].abx for seconds in (MINUTE, longest))
+        test = Check(f"ABX error after 60 s, less that after {longest:g} s", minute - long, below=MARGIN)
+        return Claim("One minute of speech is enough to train it.", [test, *self._speech_matters()])
+
+    def any_language(self) -> Claim:
+        tests = [
+            Check(
+                f"ABX error after {name}, less that after speech",
+                each.abx - self._speech.abx,
+                -MARGIN,
+                MARGIN,
+            )
+            for (name, _, foreign), each in self._reared.items()
+            if foreign
+        ]
+        untested = "No other language was given with --exposure."
+        return Claim(
+            "It does equally well whichever language it hears.", tests + self._speech_matters(), untested
+        )
+
+    def same_features(self) -> Claim:
+        text = "It learns the same features from any starting weights, and in noise."
+        if NOISY not in self._by_sound:
+            return Claim(text, [], NO_AUDIO)
+        speech, noisy, newborn = self._speech, self._by_sound[NOISY], self._untrained
+        doubt = "Untrained networks may match as well, so the match need not be learned."
+        checks = [
+            Check("match of features between births", _match(speech, speech), above=SAME_FEATURES),
+            Check("match between births, one reared in noise", _match(speech, noisy), above=SAME_FEATURES),
+            Check(
+                "match between untrained births", _match(newborn, newborn), below=SAME_FEATURES, doubt=doubt
+            ),
+        ]
+        return Claim(text, checks)
+
+    def deprivation(self) -> Claim:
+        text = "In silence, or on filtered speech, it forms no useful representation."
+        if FILTERED not in self._by_sound:
+            return Claim(text, [], NO_AUDIO)
+        tests = [
+            Check(
+                f"ABX points gained from {sound}",
+                self._untrained.abx - self._by_sound[sound].abx,
+                below=MARGIN,
+            )
+            for sound in (SILENCE, FILTERED)
+        ]
+        return Claim(text, [*tests, self._speech_teaches()])
+
+    def _speech_teaches(self) -> Check:
+        gain, doubt = (
+            self._untrained.abx - self._speech.abx,
+            "Speech itself does not clearly teach it anything.",
+        )
+        return Check("ABX points gained from speech", gain, above=MARGIN, doubt=doubt)
+
+    def _speech_matters(self) -> list[Check]:
+        noises = [
+            Check(
+                f"ABX error after {sound}, less that after speech",
+                self._by_sound[sound].abx - self._speech.abx,
+                above=MARGIN,
+                doubt=f"Speech trains it not clearly better than {sound}.",
+            )
+            for sound in (WHITE_NOISE, RANDOM_SPECTRA)
+            if sound in self._by_sound
+        ]
+        return [self._speech_teaches(), *noises]
+
+
+def categorical_perception(network: Perception, spectrum: Perception) -> Claim:
+    """Judged on the mean of the consonant continua, where listeners show it most."""
+    rise, share = _consonants(network.rise), _consonants(network.share)
+    doubt = "It is not clearly more categorical than the plain spectrum."
+    checks = [
+        Check("rise of identification across the boundary", rise, above=SHARP_RISE),
+        Check("share of discrimination across the boundary", share, above=PEAK_SHARE),
+        Check("that share, less the spectrum's", share - _consonants(spectrum.share), above=0, doubt=doubt),
+    ]
+    return Claim("Its categories show categorical perception.", checks)
+
+
+def _consonants(values: np.ndarray) -> Estimate:
+    return Estimate.of_table(values[..., CONSONANTAL].mean(axis=-1))
+
+
+def _match(first: Reared, second: Reared) -> Estimate:
+    """Each even life of `first` against the next life of `second`, which had another birth and other speech."""
+    matches = [feature_match(*pair) for pair in zip(first.tokens[0::2], second.tokens[1::2], strict=False)]
+    return Estimate.of_table(np.array(matches)[:, None])

@@ -1,0 +1,95 @@
+"""Rears the same newborns on different sounds, and tests them all on the same speech."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from innately.datasets.speech import HOP, RATE
+from innately.evo.probes.intervals import Estimate
+from innately.evo.probes.learner import Learner
+from innately.evo.probes.scoring import Code, Scorer
+from innately.evo.probes.speech import Speech, low_passed, white_noise, with_noise
+
+LIVES = 32
+MINUTE = 60.0
+LONG_SECONDS = 300.0
+SHORT_SECONDS = (5.0, 15.0, 30.0)
+
+NOTHING, SPEECH, SILENCE = "nothing", "speech", "silence"
+WHITE_NOISE, RANDOM_SPECTRA = "white noise", "random spectra"
+NOISY, FILTERED = "speech in noise", "low-pass speech"
+
+
+class Condition(NamedTuple):
+    """What a network hears while it learns. Another language is `foreign`."""
+
+    sound: str
+    seconds: float
+    foreign: bool = False
+
+
+class Reared(NamedTuple):
+    """The lives of one condition: what they learned, their `(lives, tokens, outputs)` and their ABX error."""
+
+    learned: Any
+    tokens: np.ndarray
+    abx: Estimate
+
+
+class Nursery:
+    """Rears `lives` networks at a time. Life `n` hears the same recordings under every treatment."""
+
+    def __init__(self, learner: Learner, scorer: Scorer, seconds: float, lives: int = LIVES, seed: int = 0):
+        self.learner, self.scorer, self.seconds, self.lives, self.seed = learner, scorer, seconds, lives, seed
+        self._train, self._test = (self._heard(half.spectra) for half in (scorer.train, scorer.test))
+
+    def conditions(self, exposures: Mapping[str, Speech]) -> Iterator[tuple[Condition, Reared]]:
+        """No training, speech for several durations, then each other sound for the length of a life."""
+        speech = self.scorer.train.spectra
+        yield Condition(NOTHING, 0.0), self.rear(speech, 0)
+        for seconds in sorted({*SHORT_SECONDS, MINUTE, LONG_SECONDS, self.seconds}):
+            yield Condition(SPEECH, seconds), self.rear(speech, seconds)
+        for sound, spectra in self._other_sounds():
+            yield Condition(sound, self.seconds), self.rear(spectra, self.seconds)
+        for name, exposure in exposures.items():
+            yield Condition(name, self.seconds, foreign=True), self.rear(exposure.spectra, self.seconds)
+
+    def rear(self, spectra: Sequence[np.ndarray], seconds: float) -> Reared:
+        """Lives that hear these recordings, each in its own order, repeated if they are too short."""
+        lengths, steps = [len(each) for each in spectra], round(seconds * RATE / HOP)
+        rows = np.stack([_shuffled_rows(lengths, steps, [self.seed, life]) for life in range(self.lives)])
+        frames = self._train if spectra is self.scorer.train.spectra else self._heard(spectra)
+        learned = self.learner.learn(frames, rows)
+        tokens = self.test_tokens(learned)
+        return Reared(learned, tokens, self.scorer.abx(tokens))
+
+    def test_tokens(self, learned: Any) -> np.ndarray:
+        """`(lives, tokens, outputs)` on the test speech."""
+        return self.learner.respond(learned, self._test[None], self.scorer.test.midpoints)[:, 0]
+
+    def code(self, reared: Reared) -> Code:
+        """The code of these lives, on the training speech too."""
+        train = self.learner.respond(reared.learned, self._train[None], self.scorer.train.midpoints)[:, 0]
+        return Code(train, reared.tokens)
+
+    def _heard(self, spectra: Sequence[np.ndarray]) -> np.ndarray:
+        return np.concatenate([self.learner.hear(spectrum) for spectrum in spectra])
+
+    def _other_sounds(self) -> Iterator[tuple[str, list[np.ndarray]]]:
+        speech, random = self.scorer.train, np.random.default_rng(self.seed)
+        yield SILENCE, [np.zeros_like(spectrum) for spectrum in speech.spectra]
+        yield RANDOM_SPECTRA, [random.random(spectrum.shape, np.float32) for spectrum in speech.spectra]
+        if speech.has_audio:
+            for sound, treatment in {
+                WHITE_NOISE: white_noise,
+                NOISY: with_noise,
+                FILTERED: low_passed,
+            }.items():
+                yield sound, speech.treated(treatment, self.seed)
+
+
+def _shuffled_rows(lengths: Sequence[int], steps: int, seed: Sequence[int]) -> np.ndarray:
+    ends, order = np.cumsum(lengths), np.random.default_rng(seed).permutation(len(lengths))
+    rows = [np.arange(ends[each] - lengths[each], ends[each], dtype=np.int32) for each in order]
+    return np.resize(np.concatenate(rows), steps)
