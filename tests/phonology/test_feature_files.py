@@ -96,8 +96,9 @@ def test_a_faulty_table_is_refused_with_its_cause(tmp_path, content, message):
         read(tmp_path, content)
 
 
-def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "MOST_BYTES", 10)
+@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_LINES", "MOST_CELLS"])
+def test_a_file_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(sheets, limit, 4)
     with pytest.raises(InputError, match="limit"):
         read(tmp_path, CLEAN)
 

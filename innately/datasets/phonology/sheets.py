@@ -14,6 +14,7 @@ from innately.datasets.text import read_text
 from innately.errors import InputError
 
 MOST_BYTES = 64_000_000
+MOST_LINES = 2_100_000
 MOST_CELLS = 20_000_000
 LOST_SYMBOL = " (Excel saves IPA as ? unless the format is CSV UTF-8 or .xlsx)"
 _SEPARATORS = "\t;,|"
@@ -52,9 +53,13 @@ def number(cell: str) -> float | None:
 
 def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     text = io.StringIO(_INVISIBLE.sub("", read_text(path, MOST_BYTES)), newline=None).read()
+    if text.count("\n") > MOST_LINES:
+        raise InputError(f"{path} has more than the limit of {MOST_LINES:,} lines")
     declared = re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE)
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else _separator(text)
+    if text.count(separator) > MOST_CELLS:
+        raise InputError(f"{path} has more than the limit of {MOST_CELLS:,} cells")
     line, text = 1, re.sub(f'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     try:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)

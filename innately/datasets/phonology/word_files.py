@@ -65,8 +65,6 @@ class _Sheet:
 
 
 def _parse(rows: list[Row], table: FeatureTable, training: bool) -> WordList:
-    if len(rows) > MOST_WORDS + _TITLE_ROWS:
-        raise InputError(f"more than the limit of {MOST_WORDS:,} words")
     sheet = _find_header(rows, table)
     if not sheet.rows:
         raise InputError(f"there are no words under the header on line {rows[-1].line}")
