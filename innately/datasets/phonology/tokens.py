@@ -37,7 +37,7 @@ class Scanner:
 
     def signed_features(self) -> list[tuple[str, float]]:
         """The rest of a natural class such as `[+high, -back]`, after its opening bracket."""
-        signs = []
+        signs: list[tuple[str, float]] = []
         while not (signs and self.take(r"\]")):
             match = self.expect(
                 r"([-+0]) ?(\w[\w ]*?) *(?=[-+,\]]|(?<= )0),?", "a feature such as +high, or ]"

@@ -1,7 +1,7 @@
 """Words as padded arrays of segment numbers."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,7 +75,7 @@ class WordList:
     def containing(self, segments: Sequence[str]) -> np.ndarray:
         """(words,) bool: which words hold any of these segments."""
         rows = [self.table.segment_names.index(segment) for segment in segments]
-        return np.isin(self.segments, rows).any(axis=1)
+        return np.asarray(np.isin(self.segments, rows).any(axis=1))
 
     def take(self, chosen: np.ndarray) -> "WordList":
         """The words that a mask or an array of positions picks, padded as before."""
@@ -104,7 +104,7 @@ class Speller:
         self.longest = 2 * max(len(decomposed(segment)) for segment in table.segments)
         self.known: dict[str, int] = {}
         typed, listed = "".join(words), "".join(table.segments)
-        self.recase = str.__str__
+        self.recase: Callable[[str], str] = str
         if typed.isupper() and listed.islower():
             self.recase = str.lower
         elif typed.islower() and listed.isupper():
