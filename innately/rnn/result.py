@@ -1,11 +1,13 @@
 """What a study of pattern learning finds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from innately.datasets.phonology import FeatureTable, WordList
+from innately.errors import InputError
 from innately.rnn.config import RnnConfig
 
 
@@ -43,3 +45,18 @@ class RnnResult:
     words: WordList | None
     test: WordList | None
     weights: dict[str, np.ndarray]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by the name of its CSV file: those above, and their summaries and comparisons."""
+        from innately.rnn import summary
+
+        own = {"runs": self.runs, "cells": self.cells, "curves": self.curves, "scores": self.scores}
+        return {name: table for name, table in own.items() if table is not None} | summary.tables(self)
+
+    def parameters(self, cell: int = 0) -> dict[str, Any]:
+        """The kept weights of one row of `cells`, nested as Flax takes them, each `(kept restarts, ...)`."""
+        from flax.traverse_util import unflatten_dict
+
+        if not self.weights or not 0 <= cell < len(self.cells):
+            raise InputError(f"cell {cell} has no kept weights; there are {len(self.cells)} cells")
+        return unflatten_dict(self.weights, sep="/")[str(cell)]

@@ -1,0 +1,82 @@
+"""Random orders and training sets, as cheap pure functions of a key and a position.
+
+`jax.random.permutation` sorts, which costs more than the epoch that it orders. Here the word at any place
+of an order is worked out alone, by a small block cipher on the numbers below `size`.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+ROUNDS = 6
+FEW = 64
+"""A Feistel network mixes fewer things than this too slowly, so they pass through `PASSES` of them."""
+PASSES = 6
+
+
+def _mix(x: jax.Array) -> jax.Array:
+    """MurmurHash3's finaliser: a one-to-one scramble of 32 bits."""
+    x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
+    x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)
+    return x ^ (x >> 16)
+
+
+def fold(key: jax.Array, number: jax.Array | int) -> jax.Array:
+    """A new uint32 key, which differs for every number."""
+    return _mix(key ^ _mix(jnp.asarray(number).astype(jnp.uint32) + jnp.uint32(0x9E3779B9)))
+
+
+def _add_noise(x: jax.Array, source: jax.Array, key: jax.Array, modulus: jax.Array) -> jax.Array:
+    """`x` plus a keyed hash of `source`, below a modulus of at most 2¹⁶."""
+    noise = (source + key) * jnp.uint32(0x85EBCA6B)
+    noise = (noise ^ (noise >> 15)) * jnp.uint32(0xC2B2AE35)
+    x = x + (((noise >> 16) * modulus) >> 16)
+    return jnp.where(x >= modulus, x - modulus, x)
+
+
+def _feistel(key: jax.Array, x: jax.Array, size: jax.Array) -> jax.Array:
+    """A permutation of the cells of a nearly square grid that has `size` of them, or a few more."""
+    bits = (32 - lax.clz(size - 1)) // 2
+    rows, columns = ((size - 1) >> bits) + 1, jnp.uint32(1) << bits
+    row, column = x >> bits, x & (columns - 1)
+    for number in range(0, ROUNDS, 2):
+        row = _add_noise(row, column, fold(key, number), rows)
+        column = _add_noise(column, row, fold(key, number + 1), columns)
+    return (row << bits) | column
+
+
+def permute(keys: jax.Array, places: jax.Array, sizes: jax.Array) -> jax.Array:
+    """What stands at `places` in each member's random order of the numbers below its size.
+
+    Args:
+        keys: `(members,)` uint32.
+        places: `(members, n)`. One outside the order reads the nearest place.
+        sizes: `(members,)`.
+    """
+    size = jnp.maximum(sizes, 1)[:, None]
+    start = jnp.clip(places, 0, size - 1).astype(jnp.uint32)
+    size = size.astype(jnp.uint32)
+    passes = jnp.where(size < FEW, PASSES, 1)
+
+    def walk(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        """A pass ends when the cipher lands inside the order; from a spare cell it is applied again."""
+        x, done = state
+        moved = _feistel(keys[:, None] + done * jnp.uint32(0x9E3779B9), x, size)
+        return jnp.where(done < passes, moved, x), done + ((done < passes) & (moved < size))
+
+    order, _ = lax.while_loop(lambda state: (state[1] < passes).any(), walk, (start, jnp.zeros_like(start)))
+    return order.astype(jnp.int32)
+
+
+def training_places(
+    keys: jax.Array, width: int, ins: jax.Array, total: jax.Array, positives: jax.Array, subset: jax.Array
+) -> jax.Array:
+    """`(members, width)` distinct places in a list of `total` words, of which the first `ins` are IN.
+
+    A member's first `positives` are IN words. The rest are OUT words or, if `subset`, any of the other words.
+    """
+    place, taken = jnp.arange(width), positives[:, None]
+    skipped = jnp.where(subset, positives, ins)
+    others = skipped[:, None] + permute(fold(keys, 0), place - taken, total - skipped)
+    place = jnp.where(place < taken, place, others)
+    return jnp.where(place < ins[:, None], permute(fold(keys, 1), place, ins), place)

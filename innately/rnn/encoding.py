@@ -1,0 +1,101 @@
+"""Words as rows of the engine's table, and one row as a learner sees it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from innately.datasets.phonology import WordList
+from innately.errors import InputError
+
+Mask = np.ndarray | jax.Array
+"""`(length,)` bool. It is a NumPy constant if it is the same for every word, so that it costs nothing."""
+
+MOST_BYTES = 2**30
+PER_NUMBER = 16
+"""Values of −1, 0 and +1 take two bits each, so that a step fetches one number where it would fetch 16."""
+
+
+class Word(NamedTuple):
+    """One word, padded with zeros at its end to the length of the longest."""
+
+    features: jax.Array
+    """`(length, features)` float32."""
+    present: Mask
+    vowel: Mask
+
+
+class Row(NamedTuple):
+    """A word with a label. Row `2 * word + label` of a table holds each word with each label."""
+
+    features: jax.Array
+    vowel: jax.Array
+    length: jax.Array
+    targets: jax.Array
+    """`(length + 1,)`: each segment's place in the vocabulary, then the word's end, then −1."""
+    label: jax.Array
+
+
+class Encoding:
+    """A word list, ready for the engine.
+
+    Args:
+        words: The words, over a table of just the features that learners see.
+        vocabulary: The rows of the table that a predictor chooses among.
+        length: The least length to pad to.
+    """
+
+    def __init__(self, words: WordList, vocabulary: np.ndarray, length: int = 0) -> None:
+        table, lengths = words.table, words.lengths
+        self.shape = max(length, int(lengths.max())), len(table.features)
+        self.packed = bool(np.isin(table.values, (-1, 0, 1)).all())
+        if len(words) * np.prod(self.shape) * (1 if self.packed else 8) > MOST_BYTES:
+            raise InputError("the words and their features take over 1 GB; name fewer features in `inputs`")
+        padding = (0, 0), (0, max(self.shape[0] - words.segments.shape[1], 0))
+        self.segments = np.pad(words.segments, padding, constant_values=len(table.segments))[
+            :, : self.shape[0]
+        ]
+        self.values = np.pad(table.values, ((0, 1), (0, 0)))
+        vowel = np.append(table.vowels, False)[self.segments]
+        self.present, self.vowel = _shared(self.segments < len(table.segments)), _shared(vowel)
+        features = (
+            _pack(self.values.astype(np.int8)[self.segments]) if self.packed else self.values[self.segments]
+        )
+        columns = features, vowel, lengths, self._targets(vocabulary, lengths)
+        labels = np.tile([False, True], len(words))
+        self.table = Row(*jax.device_put([*(np.repeat(column, 2, axis=0) for column in columns), labels]))
+
+    def __len__(self) -> int:
+        return len(self.segments)
+
+    def word(self, row: Row) -> Word:
+        """The word in one row of the table."""
+        return Word(
+            _unpack(row.features, self.shape) if self.packed else row.features,
+            jnp.arange(self.shape[0]) < row.length if self.present is None else self.present,
+            row.vowel if self.vowel is None else self.vowel,
+        )
+
+    def _targets(self, vocabulary: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        places = np.full(len(self.values), -1, np.int32)
+        places[vocabulary] = np.arange(len(vocabulary))
+        targets = np.pad(places[self.segments], ((0, 0), (0, 1)), constant_values=-1)
+        targets[np.arange(len(targets)), lengths] = len(vocabulary)
+        return targets
+
+
+def _shared(masks: np.ndarray) -> np.ndarray | None:
+    return masks[0] if (masks == masks[0]).all() else None
+
+
+def _pack(signs: np.ndarray) -> np.ndarray:
+    """`(words, numbers)` int32 from `(words, length, features)` of −1, 0 and +1."""
+    signs = signs.reshape(len(signs), -1)
+    bits = np.pad(signs, ((0, 0), (0, -signs.shape[1] % PER_NUMBER))).view(np.uint8) & 3
+    return (bits[:, 0::4] | bits[:, 1::4] << 2 | bits[:, 2::4] << 4 | bits[:, 3::4] << 6).view("<i4")
+
+
+def _unpack(numbers: jax.Array, shape: tuple[int, int]) -> jax.Array:
+    signs = (numbers[:, None] << (30 - 2 * np.arange(PER_NUMBER, dtype=np.int32))) >> 30
+    return signs.reshape(-1)[: shape[0] * shape[1]].reshape(shape).astype(jnp.float32)

@@ -1,0 +1,199 @@
+"""The learners, as Flax modules of one word.
+
+A classifier returns the logits of IN and OUT. A predictor returns `(length + 1, vocabulary + 1)` logits: of
+each segment given those before it, with the word's end as one more segment.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from innately.rnn.encoding import Mask, Word
+
+Activation = Callable[[jax.Array], jax.Array]
+ACTIVATIONS: dict[str, Activation] = {"tanh": jnp.tanh, "sigmoid": nn.sigmoid, "relu": nn.relu}
+UNROLLED = 8
+"""Longer words loop over their segments, which keeps XLA's compilation short."""
+
+
+def fan_in(*sizes: int) -> nn.initializers.Initializer:
+    """The sum of one uniform draw in ±1/√size for each size."""
+
+    def draw(key: jax.Array, shape: Any, dtype: Any = jnp.float32) -> jax.Array:
+        draws = jax.random.uniform(key, (len(sizes), *shape), dtype, -1, 1)
+        return sum((draws[i] / np.sqrt(size) for i, size in enumerate(sizes)), jnp.zeros(shape, dtype))
+
+    return draw
+
+
+def dot(x: jax.Array, weights: jax.Array) -> jax.Array:
+    """`x @ weights`."""
+    return x @ weights
+
+
+class Linear(nn.Module):
+    """`x W + b`."""
+
+    size: int
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        weights = self.param("weights", fan_in(x.shape[-1]), (x.shape[-1], self.size))
+        return dot(x, weights) + self.param("bias", fan_in(x.shape[-1]), (self.size,))
+
+
+class Recurrent(nn.Module):
+    """A layer that reads a word one segment at a time, from a state of zeros."""
+
+    hidden: int
+    activation: Activation
+    gates = 1
+
+    def cell(self, x: jax.Array, u: jax.Array, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        """The next `(h, memory...)` from the last, `x` = segment · W + b and `u` = h · U."""
+        raise NotImplementedError
+
+    def zeros(self) -> tuple[jax.Array, ...]:
+        return (jnp.zeros(self.hidden),)
+
+    @nn.compact
+    def __call__(self, segments: jax.Array, heard: Mask) -> jax.Array:
+        """`(steps, hidden)`: h after each segment. One that is not `heard` leaves the state as it was."""
+        features, width = segments.shape[1], self.gates * self.hidden
+        inputs = self.param("input", fan_in(features), (features, width))
+        recurrent = self.param("recurrent", fan_in(self.hidden), (self.hidden, width))
+        bias = self.param("bias", fan_in(features, self.hidden), (width,))
+
+        def step(state: Any, item: Any, first: bool = False) -> tuple[Any, jax.Array]:
+            x, wanted = item
+            new = self.cell(x, jnp.zeros(width) if first else dot(state[0], recurrent), state)
+            new = _choose(wanted, new, state)
+            return new, new[0]
+
+        drive = dot(segments, inputs) + bias
+        if len(segments) > UNROLLED:
+            always = isinstance(heard, np.ndarray) and heard.all()
+            return jax.lax.scan(step, self.zeros(), (drive, None if always else heard))[1]
+        state, states = self.zeros(), []
+        for t in range(len(segments)):
+            state, h = step(state, (drive[t], heard[t]), first=t == 0)
+            states.append(h)
+        return jnp.stack(states)
+
+
+def _choose(wanted: Any, new: Any, old: Any) -> Any:
+    if isinstance(wanted, jax.Array):
+        return jax.tree.map(lambda a, b: jnp.where(wanted, a, b), new, old)
+    return new if wanted is None or wanted else old
+
+
+class Elman(Recurrent):
+    def cell(self, x: jax.Array, u: jax.Array, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        return (self.activation(x + u),)
+
+
+class Gru(Recurrent):
+    gates = 3
+
+    def cell(self, x: jax.Array, u: jax.Array, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        (x_r, x_z, x_n), (u_r, u_z, u_n), (h,) = jnp.split(x, 3), jnp.split(u, 3), state
+        reset, update = nn.sigmoid(x_r + u_r), nn.sigmoid(x_z + u_z)
+        return ((1 - update) * self.activation(x_n + reset * u_n) + update * h,)
+
+
+class Lstm(Recurrent):
+    gates = 4
+
+    def zeros(self) -> tuple[jax.Array, ...]:
+        return jnp.zeros(self.hidden), jnp.zeros(self.hidden)
+
+    def cell(self, x: jax.Array, u: jax.Array, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        write, keep, candidate, read = jnp.split(x + u, 4)
+        memory = nn.sigmoid(keep) * state[1] + nn.sigmoid(write) * self.activation(candidate)
+        return nn.sigmoid(read) * self.activation(memory), memory
+
+
+class Classifier(nn.Module):
+    """The paper's network: a recurrent layer, read out after the last segment."""
+
+    layer: Recurrent
+
+    @nn.compact
+    def __call__(self, word: Word) -> jax.Array:
+        return Linear(2, name="output")(self.layer(word.features, word.present)[-1])
+
+
+class Tier(nn.Module):
+    """The paper's proposal: a layer each for the consonants, the vowels and the word, under one output."""
+
+    hidden: int
+    activation: Activation
+
+    @nn.compact
+    def __call__(self, word: Word) -> jax.Array:
+        tiers = {"consonants": word.present & ~word.vowel, "vowels": word.vowel, "word": word.present}
+        states = [
+            Elman(self.hidden, self.activation, name=name)(word.features, heard)[-1]
+            for name, heard in tiers.items()
+        ]
+        return Linear(2, name="output")(jnp.concatenate(states))
+
+
+class Perceptron(nn.Module):
+    """The paper's control: one hidden layer over the concatenated segments."""
+
+    hidden: int
+    activation: Activation
+
+    @nn.compact
+    def __call__(self, word: Word) -> jax.Array:
+        h = self.activation(Linear(self.hidden, name="layer")(word.features.reshape(-1)))
+        return Linear(2, name="output")(h)
+
+
+class MaxEnt(nn.Module):
+    """A log-linear model whose constraints are conjunctions of feature values at given positions."""
+
+    constraints: tuple[tuple[int, ...], ...]
+    """Each lists the `literals` that must all hold."""
+
+    @nn.compact
+    def __call__(self, word: Word) -> jax.Array:
+        holds = literals(word.features).astype(jnp.float32)
+        violations = holds[np.array(self.constraints)].prod(axis=1)
+        weights = self.param("weights", nn.initializers.zeros, (len(self.constraints),))
+        return jnp.stack([-(weights * violations).sum(), 0.0])
+
+
+def literals(features: Any) -> Any:
+    """`(..., 2 * length * features)` bool: whether each feature at each position is +, then whether it is −."""
+    values = features.reshape(*features.shape[:-2], -1)
+    return (np if isinstance(values, np.ndarray) else jnp).concatenate([values > 0, values < 0], axis=-1)
+
+
+class Predictor(nn.Module):
+    """A recurrent layer, read out before each segment and before the word's end."""
+
+    layer: Recurrent
+    vocabulary: int
+
+    @nn.compact
+    def __call__(self, word: Word) -> jax.Array:
+        states = self.layer(word.features, np.ones(len(word.features), bool))
+        return Linear(self.vocabulary + 1, name="output")(jnp.pad(states, ((1, 0), (0, 0))))
+
+
+class Custom(nn.Module):
+    """A user's module, called with `features` or, if it needs a second argument, `features, present`."""
+
+    module: nn.Module
+
+    def __call__(self, word: Word) -> jax.Array:
+        arguments = inspect.signature(self.module.__call__).parameters.values()
+        needed = sum(argument.default is argument.empty for argument in arguments)
+        return self.module(word.features, *[jnp.asarray(word.present)][: needed > 1])

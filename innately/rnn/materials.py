@@ -1,0 +1,146 @@
+"""The words of a study, their labels under each pattern, and the settings that depend on them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+
+from innately.datasets.phonology import (
+    NAMED_TABLES,
+    FeatureTable,
+    WordList,
+    label_words,
+    parse_pattern,
+    read_features,
+    template_words,
+)
+from innately.errors import InputError, suggestion
+from innately.rnn.config import PAPER_PATTERNS, RnnConfig
+
+OWN_LABELS = "words"
+"""The name of the pattern that a word list's own labels make."""
+LEXICON_UPDATES, LABELLED_UPDATES = 200_000, 1_000_000
+"""By default, a network meets at most about this many words of a list."""
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What a study's networks are trained and tested on. Masks are `(words,)` bool."""
+
+    words: WordList
+    test: WordList | None
+    labels: dict[str, np.ndarray]
+    """For each pattern, the words that are IN."""
+    vocabulary: np.ndarray
+    """The rows of the feature table that a predictor chooses among."""
+    types: np.ndarray
+    """A number for each word, which its repeats share."""
+    new_segments: np.ndarray
+    trainable: np.ndarray
+
+    @property
+    def positive_only(self) -> bool:
+        return all(labels.all() for labels in self.labels.values())
+
+
+def gather(
+    config: RnnConfig, features: FeatureTable | None, words: WordList | None, test: WordList | None
+) -> Materials:
+    """Build or check the words, label them, and set aside those that are withheld."""
+    table = _table(config, features, words)
+    for name, given in (("words", words), ("test", test)):
+        if given is None and getattr(config, name) is not None:
+            raise InputError(f"`{name}` names a file, so run the study with innately.train, which reads it")
+        if given is not None and not _same(given.table, table):
+            raise InputError(f"`{name}` was read with another feature table than the study's")
+    if words is not None and (config.segments or config.template != "CVCV"):
+        raise InputError("`segments` and `template` build words, so they cannot go with a word list")
+    patterns = config.patterns or (PAPER_PATTERNS if words is None else {})
+    vocabulary = np.unique([table.segment_names.index(name) for name in config.segments or table.segments])
+    words = _from_template(config, table, vocabulary) if words is None else words
+    spellings = np.ascontiguousarray(words.segments).view(f"V{words.segments[0].nbytes}")[:, 0]
+    types = np.unique(spellings, return_inverse=True)[1]
+    new_segments = _with_withheld_segments(words, config.withhold_segments)
+    trainable = ~new_segments & ~_withheld(types, config)
+    return Materials(words, test, _labels(words, patterns), vocabulary, types, new_segments, trainable)
+
+
+def resolve(config: RnnConfig, materials: Materials, listed: bool, modules: tuple[str, ...]) -> RnnConfig:
+    """The settings with every default filled in. `listed` says that the words are the user's own list."""
+    count = int(materials.trainable.sum())
+    defaults: dict[str, Any] = {
+        "patterns": None if listed else PAPER_PATTERNS,
+        "conditions": ("full",) if listed else ("full", "subset"),
+        "learner": ("elman",),
+        "hidden": (10,),
+        "stop": "criterion",
+        "epochs": (int(np.clip(LABELLED_UPDATES // max(count, 1), 3, 400)) if listed else 400,),
+        "restarts": (100 if count <= 1000 else 16) if listed else 3000,
+        "pool": 4096 if jax.default_backend() == "cpu" else 65_536,
+    }
+    if materials.positive_only:
+        epochs = int(np.clip(round(LEXICON_UPDATES / max(count, 1)), 1, 100))
+        defaults |= {
+            "learner": ("predictor",),
+            "hidden": (16,),
+            "stop": "fixed",
+            "epochs": (epochs,),
+            "restarts": 8,
+        }
+    if modules:
+        defaults["learner"] = modules
+    for name in (name for pair in config.comparisons or () for name in pair):
+        if name not in materials.labels:
+            raise InputError(f"`comparisons` names no pattern {name!r}{suggestion(name, materials.labels)}")
+    return config.model_copy(
+        update={name: value for name, value in defaults.items() if getattr(config, name) is None}
+    )
+
+
+def _table(config: RnnConfig, features: FeatureTable | None, words: WordList | None) -> FeatureTable:
+    if features is not None:
+        return features
+    if config.features is None:
+        return read_features("doucette") if words is None else words.table
+    if config.features.lower() not in NAMED_TABLES:
+        raise InputError("`features` names a file, so run the study with innately.train, which reads it")
+    return read_features(config.features)
+
+
+def _same(one: FeatureTable, other: FeatureTable) -> bool:
+    return (one.segments, one.features) == (other.segments, other.features) and np.array_equal(
+        one.values, other.values
+    )
+
+
+def _from_template(config: RnnConfig, table: FeatureTable, vocabulary: np.ndarray) -> WordList:
+    """The template's words, over the whole table so that test words may hold other segments."""
+    inventory = table.select([table.segments[row] for row in vocabulary])
+    words = template_words(inventory, config.template, config.most_words, config.seed)
+    rows = np.append(vocabulary, len(table.segments)).astype(np.int32)
+    return replace(words, table=table, segments=rows[words.segments])
+
+
+def _labels(words: WordList, patterns: dict[str, str]) -> dict[str, np.ndarray]:
+    if patterns:
+        return {
+            name: np.asarray(label_words(words, parse_pattern(text)).labels)
+            for name, text in patterns.items()
+        }
+    return {OWN_LABELS: np.ones(len(words), bool) if words.labels is None else words.labels}
+
+
+def _with_withheld_segments(words: WordList, segments: tuple[str, ...]) -> np.ndarray:
+    for segment in segments:
+        if not words.containing([segment]).any():
+            raise InputError(f"`withhold_segments` names {segment!r}, which no word holds")
+    return words.containing(segments)
+
+
+def _withheld(types: np.ndarray, config: RnnConfig) -> np.ndarray:
+    """A share of the distinct words, with all their repeats."""
+    count = types.max() + 1
+    return np.random.default_rng(config.seed).permutation(count)[types] < np.ceil(
+        config.withhold_words * count
+    )
