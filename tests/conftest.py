@@ -14,3 +14,11 @@ def data():
     if not os.environ.get("INNATELY_TEST_DATA"):
         pytest.skip("INNATELY_TEST_DATA does not name the folder of real data")
     return Path(os.environ["INNATELY_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Tests start with nothing cached, and leave the user's cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INNATELY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -1,7 +1,8 @@
 """Runs one member's step function over a whole population."""
 
 from innately.engine.devices import over_devices
+from innately.engine.graph import LANES
 from innately.engine.ordered import ordered_sum
-from innately.engine.population import LANES, scan
+from innately.engine.population import scan
 
 __all__ = ["LANES", "ordered_sum", "over_devices", "scan"]

@@ -1,0 +1,101 @@
+"""Makes the kernel for a step, or finds it among those that were already made and checked."""
+
+import concurrent.futures
+import contextlib
+import functools
+import hashlib
+import importlib
+import uuid
+from pathlib import Path
+from typing import Any
+
+import jax
+import llvmlite
+
+from innately.cache import cache_folder
+from innately.engine.check import check
+from innately.engine.fused import Kernel
+from innately.engine.graph import TooLarge, Unsupported
+from innately.engine.job import Job, Step
+from innately.engine.kernel import Plan
+from innately.engine.program import Program, compile_step
+
+# Operations in a step. Past the first limit, building takes longer than most runs would gain.
+MOST_FOR_AUTO = 30_000
+MOST_FOR_FUSED = 100_000
+NODES_PER_OPERATION = 4  # a graph holds products that are later fused, and dead code
+MOST_VALUES = 16_384  # of a member, at 64 bytes of stack each
+
+
+def build(step: Step, job: Job, most_operations: int) -> Kernel:
+    """A checked kernel for the default device. Raises `Unsupported`, with the reason, if there can be none."""
+    device = jax.config.jax_default_device or jax.local_devices()[0]
+    device = jax.local_devices(backend=device)[0] if isinstance(device, str) else device
+    counts, shared_rows, chosen = (
+        (len(job.state), len(job.fixed), len(job.table)),
+        job.rows.ndim == 1,
+        job.at is not None,
+    )
+
+    def make() -> Kernel:
+        program = _program(step, counts, most_operations)
+        return _kernel(Plan(program, shared_rows, chosen and bool(program.leaves["output"])), step, device)
+
+    # JAX's tracing belongs to a thread, so a new one can compute even while the caller is being traced.
+    with concurrent.futures.ThreadPoolExecutor(1) as outside_any_trace:
+        return outside_any_trace.submit(make).result()
+
+
+def _program(step: Step, counts: tuple[int, int, int], most_operations: int) -> Program:
+    too_large = Unsupported(f"one step takes more than {most_operations:,} operations")
+    try:
+        program = compile_step(step.jaxpr, counts, step.wide, NODES_PER_OPERATION * most_operations)
+    except TooLarge:
+        raise too_large from None
+    if len(program.once) + len(program.each) > most_operations:
+        raise too_large
+    if sum(leaf.count for leaves in program.leaves.values() for leaf in leaves) > MOST_VALUES:
+        raise Unsupported(f"one member holds more than {MOST_VALUES:,} values")
+    return program
+
+
+_checked: dict[str, bytes] = {}
+
+
+def _kernel(plan: Plan, step: Step, device: Any) -> Kernel:
+    if device.platform not in ("cpu", "gpu"):
+        raise Unsupported(f"it has no code for a {device.platform}")
+    backend = importlib.import_module(f"innately.engine.{device.platform}")
+    target = backend.target(device)
+    identity = plan, target, device.device_kind, device.client.platform_version, _versions()
+    name = "innately_" + hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    known = _checked.get(name) or _read(name)
+    code = known or backend.generate(plan, target)
+    kernel = Kernel(plan, backend.launcher(name, code, step.wide), backend.threads())
+    if not known:
+        check(kernel, step, device)
+        _write(name, code)
+    _checked[name] = code
+    return kernel
+
+
+@functools.cache
+def _versions() -> tuple[str, ...]:
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(source).hexdigest(), jax.__version__, llvmlite.__version__
+
+
+def _read(name: str) -> bytes | None:
+    """A cached kernel, unless it is absent or damaged."""
+    with contextlib.suppress(OSError):
+        stored = (cache_folder("kernels") / name).read_bytes()
+        if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+            return stored[32:]
+    return None
+
+
+def _write(name: str, code: bytes) -> None:
+    with contextlib.suppress(OSError):  # without a cache, the next process merely builds it again
+        (folder := cache_folder("kernels")).mkdir(parents=True, exist_ok=True)
+        (partial := folder / uuid.uuid4().hex).write_bytes(hashlib.sha256(code).digest() + code)
+        partial.replace(folder / name)

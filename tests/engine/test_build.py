@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+from innately.engine import build, cpu, instructions, scan
+from innately.errors import InputError
+
+on_cpu = pytest.mark.skipif(jax.default_backend() != "cpu", reason="concerns the CPU's kernels")
+
+
+@pytest.fixture
+def fresh_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("INNATELY_CACHE", str(tmp_path))
+    monkeypatch.setattr(build, "_checked", {})
+    return tmp_path / "kernels"
+
+
+def add_up(scale, engine):
+    step = lambda state, _, x: (state - x * scale / (1 + x), None)  # noqa: E731
+    return float(scan(step, np.zeros(1, "f4"), None, np.ones(1, "f4"), np.zeros(4, int), engine=engine)[0][0])
+
+
+def test_a_wrong_kernel_is_caught_and_not_kept(fresh_cache, monkeypatch, caplog):
+    monkeypatch.setitem(instructions.TEMPLATES, "fdiv", instructions.TEMPLATES["fmul"])
+    with pytest.raises(InputError, match="disagreed with xla"):
+        add_up(3, "fused")
+    assert add_up(3, "auto") == -6
+    assert "disagreed with xla" in caplog.text
+    assert not fresh_cache.exists()
+
+
+@on_cpu
+def test_a_cached_kernel_is_reused_unless_it_is_damaged(fresh_cache, monkeypatch):
+    made, generate = [], cpu.generate
+    monkeypatch.setattr(cpu, "generate", lambda *plan: made.append(1) or generate(*plan))
+    for expected, damage in ((1, False), (1, True), (2, False)):
+        assert (add_up(5, "fused"), len(made)) == (-10, expected)
+        build._checked.clear()
+        (stored,) = fresh_cache.iterdir()
+        if damage:
+            stored.write_bytes(stored.read_bytes()[:-100])
+
+
+def test_an_unwritable_cache_does_no_harm(fresh_cache):
+    fresh_cache.write_text("a file in the folder's place")
+    assert add_up(7, "fused") == -14
+
+
+@on_cpu
+def test_four_devices_give_one_device_s_bits():
+    script = """
+import jax, numpy as np
+from innately.engine import over_devices, scan
+from tests.engine.steps import assert_close
+def work(batch, table, rate):
+    step = lambda s, _, x: (jax.nn.sigmoid(s[::-1] * rate + x), s.sum())
+    return scan(step, batch[0], None, table, batch[1], engine="fused")
+random = np.random.default_rng(0)
+batch = random.random((7, 3), "f4"), random.integers(5, size=(7, 9))
+arguments = batch, random.random((5, 3), "f4"), np.float32(2)
+assert jax.device_count() == 4
+assert_close(jax.jit(lambda *xs: over_devices(work, *xs))(*arguments), jax.jit(work)(*arguments), 0)
+"""
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"JAX_NUM_CPU_DEVICES": "4"}, check=True)
