@@ -1,0 +1,1 @@
+"""Nakisa and Plunkett's study: evolving the learning rules of networks that hear speech."""

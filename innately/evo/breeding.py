@@ -1,0 +1,135 @@
+"""New genomes: drawn at random, or made from two parents by crossover and mutation."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from innately.evo import draws
+from innately.evo.batching import rounded
+from innately.evo.config import BANDS, MOST_UNITS, EvolveConfig, Pathway
+from innately.evo.draws import Key, branch
+from innately.evo.genome import ABSENT, HIDDEN, ROLES, Array, Genome
+from innately.evo.knobs import Knobs
+
+
+class Genetics(NamedTuple):
+    """The static choices about which genes there can be."""
+
+    pathways: tuple[Pathway, ...]
+    real: bool
+    largest_hidden: int
+
+    @classmethod
+    def of(cls, config: EvolveConfig) -> "Genetics":
+        return cls(config.pathways, config.coefficients == "real", config.largest_hidden)
+
+
+def allowed_blocks(pathways: tuple[Pathway, ...], roles: Array) -> Array:
+    """`(receiver, sender)`: where the pathways let a genome with these roles have connections."""
+    diagonal = np.eye(len(roles), dtype=bool)
+    allowed = np.zeros_like(diagonal)
+    for sender, receiver in (pathway.split("-") for pathway in pathways):
+        reached = diagonal if receiver == "self" else (roles == ROLES.index(receiver))[:, None] & ~diagonal
+        allowed = allowed | reached & (roles == ROLES.index(sender))
+    return allowed
+
+
+def founder(genetics: Genetics, knobs: Knobs, key: Key, shape: Genome) -> Genome:
+    """A random genome of the first population, with the subnetworks and the number of rules of `shape`."""
+    subnetworks, blocks, coefficients = _counters(shape)
+    spread = knobs.first_longest_ms - knobs.first_shortest_ms
+    times = knobs.first_shortest_ms + rounded(spread * draws.uniform(branch(key, "times"), subnetworks))
+    drawn = shape._replace(
+        time_constants=times,
+        connections=_new_connections(knobs, branch(key, "connections"), blocks, shape.rule_count),
+        rules=_new_coefficients(genetics, knobs, branch(key, "rules"), coefficients),
+    )
+    return _choose(free_genes(genetics, shape), drawn, shape)
+
+
+def crossover(key: Key, father: Genome, mother: Genome) -> Genome:
+    """Each chromosome from the father up to a random point, and from the mother after it.
+
+    The first chromosome lists, for each subnetwork in turn, its size, its time constant and its column of the
+    connectivity matrix. The second lists the rules' coefficients.
+    """
+    count, places = (father.roles != ABSENT).sum(), np.arange(len(father.roles))
+    starts, coefficients = places * (count + 2), _counters(father)[2]
+    cut = 1 + draws.below(key, 0, count * (count + 2) - 1)
+    rule_cut = 1 + draws.below(key, 1, father.rule_count.astype(jnp.int32) * father.rules.shape[1] - 1)
+    columns = starts + 2 + places[:, None]
+    paternal = Genome(True, starts < cut, starts + 1 < cut, columns < cut, coefficients < rule_cut, True)
+    return _choose(paternal, father, mother)
+
+
+def mutate(genetics: Genetics, knobs: Knobs, key: Key, genome: Genome) -> Genome:
+    """Give each gene its chance of a new value."""
+    subnetworks, blocks, coefficients = _counters(genome)
+    free = free_genes(genetics, genome)
+
+    def hit(name: str, counters: np.ndarray, rate: jax.Array) -> jax.Array:
+        return getattr(free, name) & (draws.uniform(branch(key, f"which {name}"), counters) < rate)
+
+    hits = free._replace(
+        sizes=hit("sizes", subnetworks, knobs.size_mutation_rate),
+        time_constants=hit("time_constants", subnetworks, knobs.time_constant_mutation_rate),
+        connections=hit("connections", blocks, knobs.mutation_rate),
+        rules=hit("rules", coefficients, knobs.coefficient_mutation_rate),
+    )
+    changed = genome._replace(
+        sizes=1 + draws.below(branch(key, "sizes"), subnetworks, genetics.largest_hidden),
+        time_constants=_mutant_times(knobs, branch(key, "times"), subnetworks, genome.time_constants),
+        connections=_new_connections(knobs, branch(key, "connections"), blocks, genome.rule_count),
+        rules=_mutant_coefficients(genetics, knobs, branch(key, "rules"), coefficients, genome.rules),
+    )
+    return _choose(hits, changed, genome)
+
+
+def _counters(genome: Genome) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A number for each subnetwork, each block and each coefficient, which padding does not change."""
+    subnetworks = np.arange(len(genome.roles))
+    blocks = subnetworks[:, None] * (BANDS + MOST_UNITS) + subnetworks
+    return subnetworks, blocks, np.arange(genome.rules.size).reshape(genome.rules.shape)
+
+
+def free_genes(genetics: Genetics, genome: Genome) -> Genome:
+    """Which genes chance may set."""
+    rules = np.arange(len(genome.rules))[:, None] < genome.rule_count
+    blocks = allowed_blocks(genetics.pathways, genome.roles)
+    return Genome(False, genome.roles == HIDDEN, genome.roles != ABSENT, blocks, rules, False)
+
+
+def _choose(which: Genome, chosen: Genome, otherwise: Genome) -> Genome:
+    return jax.tree.map(lambda which, a, b: jnp.where(which, a, b).astype(b.dtype), which, chosen, otherwise)
+
+
+def _new_connections(knobs: Knobs, key: Key, blocks: np.ndarray, rules: jax.Array) -> jax.Array:
+    connected = draws.uniform(key, 2 * blocks) < knobs.connection_probability
+    return jnp.where(connected, 1 + draws.below(key, 2 * blocks + 1, rules), 0)
+
+
+def _new_coefficients(genetics: Genetics, knobs: Knobs, key: Key, counters: np.ndarray) -> jax.Array:
+    if genetics.real:
+        return knobs.coefficient_limit * draws.symmetric(key, counters)
+    limit = knobs.coefficient_limit.astype(jnp.int32)
+    return (draws.below(key, counters, 2 * limit + 1) - limit).astype(jnp.float32)
+
+
+def _mutant_coefficients(
+    genetics: Genetics, knobs: Knobs, key: Key, counters: np.ndarray, old: jax.Array
+) -> jax.Array:
+    anew = _new_coefficients(genetics, knobs, key, counters)
+    if not genetics.real:
+        return anew
+    moved = old + rounded(knobs.coefficient_step * draws.normal(key, counters))
+    return jnp.where(
+        knobs.coefficient_step > 0, jnp.clip(moved, -knobs.coefficient_limit, knobs.coefficient_limit), anew
+    )
+
+
+def _mutant_times(knobs: Knobs, key: Key, counters: np.ndarray, old: jax.Array) -> jax.Array:
+    anew = knobs.shortest_ms * jnp.exp(rounded(knobs.log_range * draws.uniform(key, counters)))
+    moved = old * jnp.exp(rounded(knobs.time_constant_step * draws.normal(key, counters)))
+    return jnp.clip(jnp.where(knobs.time_constant_step > 0, moved, anew), knobs.shortest_ms, knobs.longest_ms)

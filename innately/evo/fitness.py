@@ -1,0 +1,135 @@
+"""How well a life's outputs at phones' midpoints tell the phones apart.
+
+Each measure takes `(lives, tokens, outputs)` activities and `(lives, tokens)` phone numbers, with −1 for the
+padding at the end, and gives a number for each life. The work over pairs runs on the engine: a member holds a
+block of one life's tokens, and the life's tokens stream past it. So memory is linear in the tokens, and the
+order of every sum is fixed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from innately import engine
+from innately.engine import LANES, ordered_sum
+from innately.errors import InputError
+from innately.evo.batching import once
+from innately.settings import Engine
+
+BLOCK = 4 * LANES
+PARTNERS = 4  # the tokens that serve as A for each X
+
+Fitness = Callable[[jax.Array, jax.Array], jax.Array]
+"""`fitness(outputs, phones)`: one life's score, from `(tokens, outputs)` activities and `(tokens,)` phone
+numbers. Padding has the phone −1. Higher is fitter."""
+
+
+def paper(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
+    """The mean over pairs of ±‖o_i − o_j‖: plus for different phones, and minus for the same one."""
+    apart, together, different, same = _pair_sums(outputs, phones, choice)
+    return (apart - together) / jnp.maximum(different + same, 1)
+
+
+def balanced(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
+    """The mean distance between tokens of different phones, less that between tokens of the same phone."""
+    apart, together, different, same = _pair_sums(outputs, phones, choice)
+    return apart / jnp.maximum(different, 1) - together / jnp.maximum(same, 1)
+
+
+def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
+    """The share of trials in which X is nearer to A, of its own phone, than to B; a tie counts as half.
+
+    Every ordered pair of phones weighs the same. Each token is X against every B, with `PARTNERS` tokens as A.
+    """
+    partners, counts, leads = jax.vmap(_partners)(phones)
+    share = jnp.where(phones >= 0, 1 / counts, 0.0)
+
+    def abx_trials(margin: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
+        (x, to_a, phone), (b, other, weight) = held, token
+        to_b = _squared_distance(x, b[:, None, None])
+        won = jnp.where(to_a < to_b, 1.0, jnp.where(to_a > to_b, -1.0, 0.0)).sum(0)
+        return margin + jnp.where(phone != other, weight * won, 0.0), None
+
+    def to_partners(tokens: Any) -> jax.Array:
+        x, partners = tokens
+        return jnp.stack([_squared_distance(x, a) for a in partners])
+
+    x, a = _blocks(outputs), _blocks(jax.vmap(lambda life, k: life[k])(outputs, partners))
+    held = x, once(to_partners, (x, a), choice), _blocks(phones)
+    margins = _stream(abx_trials, (), held, (outputs, phones, share), False, choice)
+    margin = ordered_sum(jnp.where((phones >= 0) & (counts > 1), margins / counts, 0.0))
+    pairs = (leads & (counts > 1)).sum(-1) * (leads.sum(-1) - 1)
+    return 0.5 + margin / (2 * PARTNERS * jnp.maximum(pairs, 1))
+
+
+MEASURES = {"paper": paper, "balanced": balanced, "abx": abx}
+
+
+def check_fitness(fitness: Fitness, outputs: int) -> None:
+    """Refuse a user's function that does not give one number."""
+    tokens = jax.ShapeDtypeStruct((BLOCK, outputs), jnp.float32), jax.ShapeDtypeStruct((BLOCK,), jnp.int32)
+    if getattr(jax.eval_shape(fitness, *tokens), "shape", None) != ():
+        raise InputError("fitness(outputs, phones) must return one number: the score of one life")
+
+
+def _pair_sums(outputs: jax.Array, phones: jax.Array, choice: Engine) -> tuple[jax.Array, ...]:
+    """Over pairs of different phones and of the same phone: the sums of distances, and the numbers of pairs."""
+
+    def pair_distances(sums: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
+        (points, phone, place), (point, other, other_place) = held, token
+        pair, same = other_place < place, phone == other
+        distance = jnp.sqrt(_squared_distance(points, point[:, None, None]))
+        terms = (pair & ~same, distance), (pair & same, distance), (pair & same, 1.0)
+        return sums + jnp.stack([jnp.where(counted, term, 0.0) for counted, term in terms]), None
+
+    places = jnp.where(phones >= 0, np.arange(phones.shape[1], dtype=np.int32), -1)
+    tokens = outputs, phones, places
+    sums = _stream(pair_distances, (3,), jax.tree.map(_blocks, tokens), tokens, True, choice)
+    count, same = (phones >= 0).sum(-1), sums[:, 2].astype(jnp.int32).sum(-1)
+    return *ordered_sum(sums[:, :2]).T, count * (count - 1) // 2 - same, same
+
+
+def _squared_distance(points: jax.Array, others: jax.Array) -> jax.Array:
+    return jnp.square(points - others).sum(0)
+
+
+def _blocks(tokens: jax.Array) -> jax.Array:
+    """`(lives, tokens, ...)` as `(lives × blocks, ..., 4, 16)`."""
+    rest = tokens.shape[2:]
+    return jnp.moveaxis(tokens.reshape(-1, BLOCK, *rest), 1, -1).reshape(-1, *rest, BLOCK // LANES, LANES)
+
+
+def _stream(
+    step: Any, shape: tuple[int, ...], held: Any, tokens: tuple[jax.Array, ...], earlier: bool, choice: Engine
+) -> jax.Array:
+    """Pass each life's tokens by each of its blocks, or only those up to the block's end if `earlier`.
+
+    The step adds up something of `shape` for each token that it holds. Returns `(lives, *shape, tokens)`.
+    """
+    (lives, width), count = tokens[1].shape, (tokens[1] >= 0).sum(-1, keepdims=True)
+    starts = np.arange(0, width, BLOCK)
+    lengths = jnp.where(starts < count, jnp.minimum(count, starts + BLOCK if earlier else width), 0).ravel()
+    rows = (jnp.arange(len(lengths)) // len(starts) * width)[:, None] + jnp.arange(width)
+    table = tuple(part.reshape(-1, *part.shape[2:]) for part in tokens)
+    zeros = jnp.zeros((len(lengths), *shape, BLOCK // LANES, LANES), jnp.float32)
+    sums, _ = engine.scan(step, zeros, held, table, rows, lengths=lengths, wide=True, engine=choice)
+    return jnp.moveaxis(sums.reshape(lives, len(starts), *shape, BLOCK), 1, -2).reshape(lives, *shape, width)
+
+
+def _partners(phones: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """For each token: others of its phone, spread evenly through the life; how many tokens its phone has; and
+    whether it is the first of them."""
+    places = jnp.arange(len(phones))
+    phone, order = jax.lax.sort((phones, places), num_keys=2)
+    changes = phone[1:] != phone[:-1]
+    start = jax.lax.cummax(jnp.where(jnp.append(True, changes), places, 0))
+    count = (
+        jax.lax.cummin(jnp.where(jnp.append(changes, True), places + 1, len(phones)), reverse=True) - start
+    )
+    ahead = 1 + (2 * np.arange(PARTNERS) + 1) * (count[:, None] - 1) // (2 * PARTNERS)
+    partners = order[start[:, None] + ((places - start)[:, None] + ahead) % count[:, None]]
+    back = jnp.zeros_like(order).at[order].set(places, unique_indices=True)
+    return partners[back], count[back], ((places == start) & (phone >= 0))[back]

@@ -1,0 +1,82 @@
+"""The first population: its shapes, the user's seeds among it, and the room that its descendants can need."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from innately.errors import InputError
+from innately.evo import draws
+from innately.evo.breeding import Genetics, allowed_blocks, founder
+from innately.evo.config import EvolveConfig
+from innately.evo.genome import HIDDEN, Genome, blank, species, stack, take, trim
+from innately.evo.knobs import Knobs, knobs_of
+from innately.evo.layout import Layout
+
+
+class Founders(NamedTuple):
+    """The seeds, followed by a blank genome of each shape."""
+
+    kinds: Genome
+    species: np.ndarray
+    seeds: int
+    layout: Layout
+
+    @classmethod
+    def of(cls, config: EvolveConfig, seeds: Sequence[Genome] = ()) -> "Founders":
+        if any(np.shape(seed.rules)[1:] != (config.coefficient_count,) for seed in seeds):
+            count = config.coefficient_count
+            raise InputError(
+                f"each seed must be one genome, whose rules have coefficient_count = {count} numbers"
+            )
+        genomes = [*map(trim, seeds), *(blank(*shape, config.coefficient_count) for shape in config.shapes())]
+        kinds, numbers = stack(genomes), species(genomes)
+        return cls(kinds, numbers, len(seeds), Layout.of(_fullest(config, kinds, numbers)))
+
+    def kind_of(self, places: np.ndarray) -> np.ndarray:
+        """The row of `kinds` for each place in a first population."""
+        shapes = len(self.species) - self.seeds
+        return np.where(places < self.seeds, places, self.seeds + (places - self.seeds) % shapes)
+
+
+def _fullest(config: EvolveConfig, kinds: Genome, numbers: np.ndarray) -> Genome:
+    """Each kind with every connection, and the largest hidden subnetworks, that a descendant could have."""
+    largest = np.zeros_like(kinds.sizes)
+    np.maximum.at(largest, numbers, kinds.sizes)
+    grown = config.largest_hidden * any(point.size_mutation_rate for point in config.points())
+    allowed = np.stack([allowed_blocks(config.pathways, roles) for roles in kinds.roles])
+    sizes = np.maximum(largest[numbers], grown * (kinds.roles == HIDDEN))
+    return kinds._replace(sizes=sizes, connections=kinds.connections + allowed)
+
+
+def draw(
+    config: EvolveConfig, founders: Founders, runs: np.ndarray, places: np.ndarray
+) -> tuple[Genome, np.ndarray]:
+    """The founders at these places of these runs' first populations, and the keys of their lives."""
+    points, replicates = np.divmod(runs, config.replicates)
+    knobs, kinds = jax.tree.map(lambda x: x[points], knobs_of(config)), founders.kind_of(places)
+    names = draws.seed_key(config.seed, "founders"), replicates, places, places * (not config.shared_lives)
+    drawn = _draw(Genetics.of(config), knobs, take(founders.kinds, kinds), kinds < founders.seeds, *names)
+    return jax.tree.map(np.asarray, drawn)
+
+
+@partial(jax.jit, static_argnums=0)
+def _draw(
+    genetics: Genetics, knobs: Knobs, kinds: Genome, seeded: jax.Array, key: draws.Key, *numbers: jax.Array
+) -> tuple[Genome, draws.Key]:
+    def one(knobs: Knobs, kind: Genome, seeded: jax.Array, replicate: int, place: int, life: int) -> tuple:
+        own = draws.branch(key, replicate)
+        drawn = founder(genetics, knobs, draws.branch(draws.branch(own, "genes"), place), kind)
+        genome = jax.tree.map(partial(jnp.where, seeded), kind, drawn)
+        return genome, draws.branch(draws.branch(own, "lives"), life)
+
+    return jax.vmap(one)(knobs, kinds, seeded, *numbers)
+
+
+def random_genomes(config: EvolveConfig, count: int, seed: int | None = None) -> Genome:
+    """A population of so many genomes, drawn as a first population is. `seed` stands in for the config's."""
+    config = config.model_copy(update={"sweep": {}, "seed": config.seed if seed is None else seed})
+    return draw(config, Founders.of(config), np.zeros(count, np.int32), np.arange(count))[0]

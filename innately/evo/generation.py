@@ -1,0 +1,139 @@
+"""The genetic algorithm's step, for every run at once, and a jitted loop of many steps."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from innately.engine import ordered_sum
+from innately.evo import draws
+from innately.evo.breeding import Genetics, crossover, free_genes, mutate
+from innately.evo.genome import Array, Genome, take
+from innately.evo.knobs import Knobs
+from innately.evo.scoring import Trial, evaluate, spread
+from innately.evo.selection import Method, choose_parents, replacements
+from innately.evo.tape import Tape
+
+
+class Population(NamedTuple):
+    """Every leaf leads with `(runs, population)`."""
+
+    genomes: Genome
+    fitness: Array
+    species: Array
+
+
+class Metrics(NamedTuple):
+    """What is logged of a population."""
+
+    best: Array
+    mean: Array
+    diversity: Array
+
+
+class Algorithm(NamedTuple):
+    """The static side of a generation."""
+
+    trial: Trial
+    genetics: Genetics
+    selection: Method
+    entrants: int
+    children: int
+    elite: int
+    shared_lives: bool
+    replicates: int
+
+
+def step(
+    algorithm: Algorithm,
+    tape: Tape,
+    knobs: Knobs,
+    key: draws.Key,
+    population: Population,
+    generation: jax.Array,
+) -> Population:
+    """One generation. `knobs` has a row for each point of the sweep."""
+    runs, children = len(population.fitness), jnp.arange(algorithm.children)
+    points, replicates = jnp.divmod(jnp.arange(runs), algorithm.replicates)
+
+    def court(point: jax.Array, replicate: jax.Array, fitness: jax.Array, species: jax.Array) -> tuple:
+        own = draws.branch(draws.branch(key, replicate), generation)
+        branches = jax.vmap(draws.branch, (None, 0))
+        genes = branches(draws.branch(own, "genes"), children)
+        lives = branches(draws.branch(own, "lives"), children * (not algorithm.shared_lives))
+        parents = choose_parents(
+            algorithm.selection, algorithm.entrants, _at(knobs, point), genes, fitness, species
+        )
+        return *parents, genes, lives
+
+    couples = jax.vmap(court)(points, replicates, population.fitness, population.species)
+    batch = jnp.repeat(jnp.arange(runs), len(children)), *(x.reshape(-1, *x.shape[2:]) for x in couples)
+    born = spread(algorithm.trial, partial(_bear, algorithm), batch, population, tape, knobs)
+    born = jax.tree.map(lambda x: x.reshape(runs, len(children), *x.shape[1:]), born)
+    return jax.vmap(partial(_admit, algorithm.elite))(population, born)
+
+
+def _bear(algorithm: Algorithm, batch: tuple, population: Population, tape: Tape, knobs: Knobs) -> Population:
+    """Make a batch of children, and score them."""
+    runs, fathers, mothers, genes, lives = batch
+    own = _at(knobs, runs // algorithm.replicates)
+
+    def child(knobs: Knobs, key: draws.Key, father: Genome, mother: Genome) -> Genome:
+        crossed = crossover(draws.branch(key, "crossover"), father, mother)
+        return mutate(algorithm.genetics, knobs, draws.branch(key, "mutation"), crossed)
+
+    parents = take(population.genomes, (runs, fathers)), take(population.genomes, (runs, mothers))
+    genomes = jax.vmap(child)(own, genes, *parents)
+    fitness = evaluate(algorithm.trial, tape, own, genomes, lives)
+    return Population(genomes, fitness, population.species[runs, fathers])
+
+
+def _admit(elite: int, population: Population, born: Population) -> Population:
+    places, who = replacements(population.fitness, born.fitness, elite)
+    return jax.tree.map(lambda old, new: old.at[places].set(new[who], unique_indices=True), population, born)
+
+
+def _at(knobs: Knobs, points: jax.Array) -> Knobs:
+    return jax.tree.map(lambda x: x[points], knobs)
+
+
+@partial(jax.jit, static_argnums=0)
+def measure(genetics: Genetics, population: Population) -> Metrics:
+    """Each run's metrics. The mean leaves out genomes that diverged."""
+
+    def one(genomes: Genome, fitness: jax.Array) -> Metrics:
+        finite, fittest = jnp.isfinite(fitness), take(genomes, jnp.argmax(fitness))
+        free = jax.tree.map(
+            lambda free, genes: jnp.broadcast_to(free, genes.shape), free_genes(genetics, fittest), fittest
+        )
+        differ = jax.tree.map(
+            lambda free, own, all: (free & (own != all)).reshape(len(all), -1).sum(1), free, fittest, genomes
+        )
+        genes = sum(part.sum() for part in free)
+        diversity = ordered_sum(sum(differ).astype(jnp.float32)) / (genes * jnp.float32(len(fitness) - 1))
+        return Metrics(fitness.max(), ordered_sum(jnp.where(finite, fitness, 0.0)) / finite.sum(), diversity)
+
+    return jax.vmap(one)(population.genomes, population.fitness)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def steps(
+    algorithm: Algorithm,
+    most: int,
+    tape: Tape,
+    knobs: Knobs,
+    key: draws.Key,
+    population: Population,
+    done: int,
+    count: int,
+) -> tuple[Population, Metrics]:
+    """The `count` generations after generation `done`, and `(most, runs)` metrics that begin with theirs."""
+
+    def next_generation(k: jax.Array, carry: tuple[Population, Metrics]) -> tuple[Population, Metrics]:
+        population = step(algorithm, tape, knobs, key, carry[0], done + 1 + k)
+        metrics = measure(algorithm.genetics, population)
+        return population, jax.tree.map(lambda log, new: log.at[k].set(new), carry[1], metrics)
+
+    empty = jnp.zeros((most, len(population.fitness)), jnp.float32)
+    return jax.lax.fori_loop(0, count, next_generation, (population, Metrics(empty, empty, empty)))

@@ -1,0 +1,52 @@
+"""The numeric settings, as data: runs that differ in them share one batch and one compilation."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from innately.evo.config import EvolveConfig
+from innately.evo.genome import Array
+
+
+class Knobs(NamedTuple):
+    """One run's settings or, with a leading axis, those at each point of a sweep. See `EvolveConfig`."""
+
+    connection_probability: Array
+    coefficient_limit: Array
+    first_shortest_ms: Array
+    first_longest_ms: Array
+    shortest_ms: Array
+    longest_ms: Array
+    log_range: Array
+    """The logarithm of `longest_ms / shortest_ms`."""
+    learning_rate: Array
+    birth_scale: Array
+    train_frames: Array
+    test_frames: Array
+    lives: Array
+    tournament_size: Array
+    crossover_rate: Array
+    mutation_rate: Array
+    coefficient_mutation_rate: Array
+    coefficient_step: Array
+    time_constant_mutation_rate: Array
+    time_constant_step: Array
+    size_mutation_rate: Array
+
+
+def knobs_of(config: EvolveConfig) -> Knobs:
+    """The knobs at each point of the sweep."""
+    columns = map(np.array, zip(*map(_values, config.points()), strict=True))
+    return Knobs(*(column.astype(np.int32 if column.dtype.kind == "i" else np.float32) for column in columns))
+
+
+def _values(config: EvolveConfig) -> list[float]:
+    own_rate = config.coefficient_mutation_rate
+    values = dict(config) | {
+        "log_range": math.log(config.longest_ms / config.shortest_ms),
+        "train_frames": round(100 * config.train_seconds),
+        "test_frames": round(100 * config.test_seconds),
+        "coefficient_mutation_rate": config.mutation_rate if own_rate is None else own_rate,
+    }
+    return [values[name] for name in Knobs._fields]
