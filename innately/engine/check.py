@@ -57,5 +57,5 @@ def _close(found: np.ndarray, expected: np.ndarray) -> bool:
     if expected.dtype != np.float32:
         return np.array_equal(found, expected)
     sizes = abs(expected[np.isfinite(expected)])
-    typical = np.median(sizes[sizes > 0]) if sizes.any() else 1e-3
+    typical = max(np.median(sizes) if sizes.size else 0, 1e-2)  # what cancels leaves rounding of its terms' size
     return np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE * typical, equal_nan=True)

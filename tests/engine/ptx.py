@@ -1,0 +1,143 @@
+"""A small interpreter of PTX, so that the GPU's code can be run where there is no GPU.
+
+Each thread is a generator that pauses at a shuffle until the rest of its team arrives there.
+"""
+
+import operator
+import re
+
+import numpy as np
+
+TYPES = {
+    f"{letter}{bits}": np.dtype(f"{kind}{bits // 8}")
+    for letter, kind in ("uu", "bu", "si")
+    for bits in (16, 32, 64)
+}
+TYPES |= {"f32": np.dtype("f4"), "pred": np.dtype("u1")}
+ARITHMETIC = {
+    "mov": lambda a: a,
+    "cvta": lambda a: a,
+    "neg": operator.neg,
+    "not": operator.invert,
+    "abs": abs,
+    "sqrt": np.sqrt,
+    "rcp": lambda a: 1 / a,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": lambda a, b: a / b if a.dtype.kind == "f" else type(a)(int(int(a) / int(b))),
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "shl": operator.lshift,
+    "shr": operator.rshift,
+    "bfe": lambda a, start, count: a >> start & type(a)(2 ** int(count) - 1),
+    "max": np.maximum,
+    "min": np.minimum,
+    "mad": lambda a, b, c: a * b + c,
+    "fma": lambda a, b, c: np.float32(np.longdouble(a) * b + c),
+}
+WARP = 32
+
+
+class Thread:
+    def __init__(self, buffers, number):
+        self.buffers = buffers  # an address is 2⁴⁰ times a buffer's number, plus an offset in bytes
+        self.registers = {"%tid.x": number % WARP, "%ctaid.x": number // WARP}
+
+    def get(self, name, kind):
+        bits = (
+            self.registers[name]
+            if name[0] == "%"
+            else int(name[2:], 16)
+            if name[:2] == "0f"
+            else int(name, 0)
+        )
+        return np.dtype(f"u{kind.itemsize}").type(bits % 256**kind.itemsize).view(kind)
+
+    def set(self, name, value):
+        self.registers[name] = int(value.view(f"u{value.itemsize}"))
+
+    def access(self, parts, text):
+        base, offset = re.search(r"\[([%\w]+)\+?(-?\d*)\]", text).groups()
+        names, kind = re.findall(r"%\w+|0f\w+|-?\d+", re.sub(r"\[.*\]", "", text)), TYPES[parts[-1]]
+        if "param" in parts:
+            self.registers[names[0]] = int(base.rsplit("_", 1)[1]) << 40
+            return
+        number, start = divmod(self.registers[base] + int(offset or 0), 2**40)
+        size = kind.itemsize * len(names)
+        assert start % size == 0 and start + size <= self.buffers[number].nbytes, f"bad address in {text}"
+        memory = self.buffers[number].reshape(-1).view("u1")[start : start + size].view(kind)
+        for k, name in enumerate(names):
+            if parts[0] == "st":
+                memory[k] = self.get(name, kind)
+            else:
+                self.registers[name] = int(memory[k].view("u4") if kind.kind == "f" else memory[k]) % 2**64
+
+    def compute(self, parts, names):
+        op, kind = parts[0], TYPES[parts[-1]]
+        if op == "cvt":
+            assert not {"rzi", "rni", "rmi", "rpi"} & set(parts)
+            return self.get(names[0], kind).astype(TYPES[parts[-2]])
+        if op == "selp":
+            return self.get(names[0 if self.registers[names[2]] else 1], kind)
+        values = [self.get(name, kind) for name in names]
+        if op == "setp":
+            unordered, test = np.isnan(values).any(), parts[1]
+            if test in ("nan", "num"):
+                return np.uint8(unordered == (test == "nan"))
+            return np.uint8(len(test) == 3 if unordered else getattr(operator, test[:2])(*values))
+        if "wide" in parts:
+            return np.int64(values[0]) * np.int64(values[1]) + sum(
+                self.get(n, TYPES["s64"]) for n in names[2:]
+            )
+        if kind.kind == "f":
+            assert op not in ("max", "min") or "NaN" in parts, "this would swallow NaN"
+            assert op not in ("add", "sub", "mul", "div") or "rn" in parts, "this may be contracted"
+        result = ARITHMETIC[op](*values)
+        return result & 1 if parts[-1] == "pred" else result
+
+    def run(self, lines):
+        line_number = 0
+        while (line := lines[line_number]) != "ret;":
+            line_number += 1
+            guard, negated, opcode, text = re.match(r"(?:@((!?)%p\d+) )?(\S+)\s*(.*)", line).groups()
+            parts, names = opcode.split("."), re.findall(r"[%$\w.\-]+", text)
+            if opcode[0] == "$" or (guard and bool(self.registers[guard.lstrip("!")]) == bool(negated)):
+                continue
+            if parts[0] == "bra":
+                line_number = lines.index(names[0] + ":")
+            elif parts[0] in ("ld", "st"):
+                self.access(parts, text)
+            elif parts[0] == "shfl":
+                value, choice, clamp, team = (int(self.get(name, TYPES["u32"])) for name in names[1:])
+                lane, segment = self.registers["%tid.x"], clamp >> 8
+                source = lane ^ choice if "bfly" in parts else lane & segment | choice & ~segment
+                self.registers[names[0]] = yield line_number, team, source, value
+            else:
+                self.set(names[0], self.compute(parts, names[1:]))
+
+
+def run(ptx, buffers, warps):
+    """Launch the kernel on NumPy arrays."""
+    lines = [line.split("//")[0].strip() for line in ptx[ptx.index("\n{") + 2 : ptx.rindex("}")].splitlines()]
+    lines = [line for line in lines if line and line[0] != "."]
+    for warp in range(warps):
+        threads = [Thread(buffers, WARP * warp + lane).run(lines) for lane in range(WARP)]
+        replies = dict.fromkeys(range(WARP))
+        while replies:
+            waiting = {
+                lane: shuffle for lane, reply in replies.items() if (shuffle := _resume(threads[lane], reply))
+            }
+            for lane, (place, team, source, _) in waiting.items():
+                assert team >> lane & team >> source & 1
+                assert all(waiting[other][:2] == (place, team) for other in range(WARP) if team >> other & 1)
+            replies = {lane: waiting[source][3] for lane, (_, _, source, _) in waiting.items()}
+
+
+def _resume(thread, reply):
+    try:
+        with np.errstate(all="ignore"):
+            return thread.send(reply)
+    except StopIteration:
+        return None
