@@ -39,6 +39,9 @@ class Claims:
         }
         self._speech, self._untrained = self._by_sound[SPEECH], reared[Condition(NOTHING, 0.0)]
 
+    def first_four(self) -> list[Claim]:
+        return [self.one_minute(), self.any_language(), self.same_features(), self.deprivation()]
+
     def one_minute(self) -> Claim:
         longest = max(condition.seconds for condition in self._reared)
         minute, long = (self._reared[Condition(SPEECH, seconds)].abx for seconds in (MINUTE, longest))
@@ -128,6 +131,6 @@ def _consonants(values: np.ndarray) -> Estimate:
 
 
 def _match(first: Reared, second: Reared) -> Estimate:
-    """Each even life of `first` against the next life of `second`, which had another birth and other speech."""
+    """Each even life of `first` against the next of `second`, which had another birth and other speech."""
     matches = [feature_match(*pair) for pair in zip(first.tokens[0::2], second.tokens[1::2], strict=False)]
     return Estimate.of_table(np.array(matches)[:, None])

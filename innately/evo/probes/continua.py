@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from innately.datasets.speech import CONTINUA, HOP, continuum, spectrum
+from innately.datasets.speech import CONTINUA, HOP, Recording, continuum, level, spectrum, synthetic_corpus
 from innately.evo.probes.learner import Learner
 
 STEPS = 11
 VOICES = 6
+LISTENED = np.arange(10, 34)  # frames, from the first phone's onset into the pause after the syllable
+CONTEXT_FRAMES = 200
 CONSONANTAL = np.array([vowel is not None for _, _, vowel in CONTINUA.values()])
 UNMOVED = 1e-6
 
@@ -34,33 +36,34 @@ class Perception(NamedTuple):
 
 
 class Stimuli:
-    """Every syllable of every continuum. Each voice's syllables count as one recording, with one level."""
+    """Every syllable of every continuum, in several voices.
+
+    Two seconds of the voice follow each syllable. They set its level, and they keep processing that
+    normalises a whole recording from removing the very difference that is under test.
+    """
 
     def __init__(self, voices: int = VOICES):
-        spoken = [
-            [continuum(*ends, steps=STEPS, voice=v) for ends in CONTINUA.values()] for v in range(voices)
-        ]
-        syllables = [[syllable for steps in voice for syllable in steps] for voice in spoken]
-        self._spectra = [
-            spectrum(np.concatenate([s.audio()[: s.frames * HOP] for s in v])) for v in syllables
-        ]
-        lengths = np.array([syllable.frames for syllable in syllables[0]])
-        self._rows = (lengths.cumsum() - lengths)[:, None] + np.arange(lengths.min())
-        self._listened = np.arange(syllables[0][0].spans[0, 0] // HOP, lengths.min())
+        sentences = synthetic_corpus(voices=voices, sentences=1).recordings
+        self._shape = (voices, len(CONTINUA), STEPS)
+        self._spectra = [each for voice in range(voices) for each in _syllables(voice, sentences[voice])]
 
     def fixed(self, process: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Perception:
         """The perception of the spectrum itself, or of a fixed function of it."""
-        return self._perceived(self._sounds(process)[None, :, self._listened])
+        return self._perceived([process(each)[None, LISTENED] for each in self._spectra])
 
     def learned(self, learner: Learner, learned: Any) -> Perception:
         """The perception of each life."""
-        return self._perceived(learner.respond(learned, self._sounds(learner.hear), self._listened))
+        return self._perceived(learner.respond(learned, self._spectra, [LISTENED] * len(self._spectra)))
 
-    def _sounds(self, process: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        return np.concatenate([process(voice)[self._rows] for voice in self._spectra])
+    def _perceived(self, responses: list[np.ndarray]) -> Perception:
+        return perceive(np.stack(responses, axis=1).reshape(len(responses[0]), *self._shape, -1))
 
-    def _perceived(self, responses: np.ndarray) -> Perception:
-        return perceive(responses.reshape(len(responses), len(self._spectra), len(CONTINUA), STEPS, -1))
+
+def _syllables(voice: int, sentence: Recording) -> list[np.ndarray]:
+    context = sentence.audio()[: CONTEXT_FRAMES * HOP]
+    decibels, after = level(context), spectrum(context)
+    syllables = [each for ends in CONTINUA.values() for each in continuum(*ends, steps=STEPS, voice=voice)]
+    return [np.concatenate([spectrum(each.audio(), decibels), after]) for each in syllables]
 
 
 def perceive(responses: np.ndarray) -> Perception:

@@ -1,21 +1,41 @@
-"""What the experiments need of the thing under test."""
+"""What the experiments need of the thing under test, and how a genome provides it."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
+from innately.evo import network
+from innately.evo.config import EvolveConfig
+from innately.evo.genome import Genome
+from innately.evo.plasticity import Rule
+
+Spectra = Sequence[np.ndarray]
+
 
 class Learner(Protocol):
-    """Something that is born at random, learns from what it hears, and then responds with its learning frozen."""
+    """Something that is born at random, learns from what it hears, and then responds without learning."""
 
-    def hear(self, spectrum: np.ndarray) -> np.ndarray:
-        """A recording's `(frames, 64)` spectrum after all fixed processing: `(frames, inputs)`."""
+    def learn(self, speech: Sequence[Spectra], seconds: float) -> Any:
+        """What each life knows after `seconds` of its own recordings. Life `n` always has the same birth."""
 
-    def learn(self, frames: np.ndarray, rows: np.ndarray) -> Any:
-        """What each life knows after hearing its `(lives, steps)` rows of `(rows, inputs)` frames.
+    def respond(self, learned: Any, spectra: Spectra, at: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each recording, heard from rest, the `(lives, kept, outputs)` at its frames `at`."""
 
-        Life `n` has the same birth in every call.
-        """
 
-    def respond(self, learned: Any, sounds: np.ndarray, at: np.ndarray) -> np.ndarray:
-        """`(lives, sounds, kept, outputs)` at the `(kept,)` steps of `(sounds, steps, inputs)`, each from rest."""
+class GenomeLearner:
+    """The networks that one genome builds."""
+
+    def __init__(self, genome: Genome, config: EvolveConfig, rule: Rule | None = None):
+        self.genome, self.config, self.rule = genome, config, rule
+
+    def learn(self, speech: Sequence[Spectra], seconds: float) -> list[network.Network]:
+        # Births count down from the largest seed, to differ from the life that `evolve` stores.
+        seeds = [2**32 - 1 - life for life in range(len(speech))]
+        newborn = network.newborn([self.genome] * len(speech), self.config, seeds)
+        return network.hear(newborn, speech, seconds, self.rule) if seconds else newborn
+
+    def respond(
+        self, learned: list[network.Network], spectra: Spectra, at: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
+        return network.encode(learned, spectra, at)

@@ -1,13 +1,12 @@
 """Rears the same newborns on different sounds, and tests them all on the same speech."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from innately.datasets.speech import HOP, RATE
 from innately.evo.probes.intervals import Estimate
-from innately.evo.probes.learner import Learner
+from innately.evo.probes.learner import Learner, Spectra
 from innately.evo.probes.scoring import Code, Scorer
 from innately.evo.probes.speech import Speech, low_passed, white_noise, with_noise
 
@@ -42,7 +41,6 @@ class Nursery:
 
     def __init__(self, learner: Learner, scorer: Scorer, seconds: float, lives: int = LIVES, seed: int = 0):
         self.learner, self.scorer, self.seconds, self.lives, self.seed = learner, scorer, seconds, lives, seed
-        self._train, self._test = (self._heard(half.spectra) for half in (scorer.train, scorer.test))
 
     def conditions(self, exposures: Mapping[str, Speech]) -> Iterator[tuple[Condition, Reared]]:
         """No training, speech for several durations, then each other sound for the length of a life."""
@@ -55,26 +53,24 @@ class Nursery:
         for name, exposure in exposures.items():
             yield Condition(name, self.seconds, foreign=True), self.rear(exposure.spectra, self.seconds)
 
-    def rear(self, spectra: Sequence[np.ndarray], seconds: float) -> Reared:
+    def rear(self, spectra: Spectra, seconds: float) -> Reared:
         """Lives that hear these recordings, each in its own order, repeated if they are too short."""
-        lengths, steps = [len(each) for each in spectra], round(seconds * RATE / HOP)
-        rows = np.stack([_shuffled_rows(lengths, steps, [self.seed, life]) for life in range(self.lives)])
-        frames = self._train if spectra is self.scorer.train.spectra else self._heard(spectra)
-        learned = self.learner.learn(frames, rows)
-        tokens = self.test_tokens(learned)
+        random = np.random.default_rng([self.seed, 1])
+        speech = [[spectra[k] for k in random.permutation(len(spectra))] for _ in range(self.lives)]
+        return self.test(self.learner.learn(speech, seconds))
+
+    def test(self, learned: Any) -> Reared:
+        tokens = self.tokens(learned)
         return Reared(learned, tokens, self.scorer.abx(tokens))
 
-    def test_tokens(self, learned: Any) -> np.ndarray:
-        """`(lives, tokens, outputs)` on the test speech."""
-        return self.learner.respond(learned, self._test[None], self.scorer.test.midpoints)[:, 0]
+    def tokens(self, learned: Any, speech: Speech | None = None) -> np.ndarray:
+        """`(lives, tokens, outputs)`, by default on the test speech."""
+        speech = speech or self.scorer.test
+        return np.concatenate(self.learner.respond(learned, speech.spectra, speech.midpoints), axis=1)
 
     def code(self, reared: Reared) -> Code:
         """The code of these lives, on the training speech too."""
-        train = self.learner.respond(reared.learned, self._train[None], self.scorer.train.midpoints)[:, 0]
-        return Code(train, reared.tokens)
-
-    def _heard(self, spectra: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate([self.learner.hear(spectrum) for spectrum in spectra])
+        return Code(self.tokens(reared.learned, self.scorer.train), reared.tokens)
 
     def _other_sounds(self) -> Iterator[tuple[str, list[np.ndarray]]]:
         speech, random = self.scorer.train, np.random.default_rng(self.seed)
@@ -87,9 +83,3 @@ class Nursery:
                 FILTERED: low_passed,
             }.items():
                 yield sound, speech.treated(treatment, self.seed)
-
-
-def _shuffled_rows(lengths: Sequence[int], steps: int, seed: Sequence[int]) -> np.ndarray:
-    ends, order = np.cumsum(lengths), np.random.default_rng(seed).permutation(len(lengths))
-    rows = [np.arange(ends[each] - lengths[each], ends[each], dtype=np.int32) for each in order]
-    return np.resize(np.concatenate(rows), steps)

@@ -14,7 +14,7 @@ ABX_MEASURES: dict[str, Kind] = {"abx": "pooled", "abx_within": "within", "abx_a
 
 
 class Code(NamedTuple):
-    """A code's `(lives, tokens, dimensions)` on the training and the test speech. A fixed code has one life."""
+    """`(lives, tokens, dimensions)` on the training and the test speech. A fixed code has one life."""
 
     train: np.ndarray
     test: np.ndarray

@@ -21,6 +21,7 @@ class Speech:
     def __init__(self, corpus: Corpus, seed: int = 0):
         self.recordings = [each for each in corpus.sample(MOST_SECONDS, seed).recordings if each.frames]
         self.spectra = [recording.spectrum for recording in self.recordings]
+        self.midpoints = [recording.midpoints for recording in self.recordings]
         self.phones = np.array([label for recording in self.recordings for label in recording.labels])
         self.speakers = self._for_each_token([recording.speaker for recording in self.recordings])
         self.has_audio = all(recording.has_audio for recording in self.recordings)
@@ -36,15 +37,9 @@ class Speech:
             return self.speakers
         return self._for_each_token([recording.name for recording in self.recordings])
 
-    @property
-    def midpoints(self) -> np.ndarray:
-        """`(tokens,)`: each token's frame, when the recordings are heard one after another."""
-        starts = np.cumsum([0, *(recording.frames for recording in self.recordings[:-1])])
-        return np.concatenate([start + r.midpoints for start, r in zip(starts, self.recordings, strict=True)])
-
     def tokens(self, codes: Iterable[np.ndarray]) -> np.ndarray:
         """`(tokens, dimensions)`, from each recording's `(frames, dimensions)`."""
-        return np.concatenate([code[r.midpoints] for code, r in zip(codes, self.recordings, strict=True)])
+        return np.concatenate([code[at] for code, at in zip(codes, self.midpoints, strict=True)])
 
     def treated(self, treatment: Treatment, seed: int) -> list[np.ndarray]:
         """Each recording's spectrum after a treatment of its samples, at the clean recording's level."""

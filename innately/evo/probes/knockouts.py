@@ -1,0 +1,77 @@
+"""What each rule and each unit is worth: the ABX error without it, less that with it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from innately.evo.genome import INPUT, Genome, unit_subnetworks
+from innately.evo.network import Network
+from innately.evo.plasticity import Rule
+from innately.evo.probes import units
+from innately.evo.probes.equations import rules_in_use
+from innately.evo.probes.intervals import Estimate
+from innately.evo.probes.learner import GenomeLearner
+from innately.evo.probes.rearing import Nursery
+from innately.evo.probes.scoring import Scorer
+
+LIVES_IN_ALL = 256
+FEWEST_LIVES, MOST_LIVES = 2, 16
+
+
+def rule_table(network: Network, scorer: Scorer, rule: Rule | None = None) -> pd.DataFrame:
+    """A row per rule in use. Without it, its blocks keep their birth weights through the same lives."""
+    genome, config = network.genome, network.config
+    table = rules_in_use(genome, rule is None)
+    lives = int(np.clip(LIVES_IN_ALL // max(len(table), 1), FEWEST_LIVES, MOST_LIVES))
+
+    def error(genome: Genome) -> Estimate:
+        nursery = Nursery(
+            GenomeLearner(genome, config, rule), scorer, config.train_seconds, lives, config.seed
+        )
+        return nursery.rear(scorer.train.spectra, nursery.seconds).abx
+
+    whole = error(genome)
+    costs = [(error(_without_rule(genome, number)) - whole).bounds() for number in table.rule]
+    return table.assign(lives=lives).join(pd.DataFrame(costs, columns=["cost", "cost_low", "cost_high"]))
+
+
+def unit_table(network: Network, nursery: Nursery) -> pd.DataFrame:
+    """A row per output and hidden unit of one trained network. Without it, all of its weights are zero."""
+    hidden_or_output = np.flatnonzero(network.genome.roles[unit_subnetworks(network.genome)] != INPUT)
+    tokens = nursery.tokens([network, *(_without_unit(network, unit) for unit in hidden_or_output)])
+    whole, *lesioned = (nursery.scorer.abx(each[None]) for each in tokens)
+    rows = _output_rows(tokens[0])
+    rows += [{"unit": f"hidden {k + 1}", "state": "hidden"} for k in range(len(lesioned) - len(rows))]
+    return pd.DataFrame(
+        [row | (each - whole).columns("cost") for row, each in zip(rows, lesioned, strict=True)]
+    )
+
+
+def _output_rows(tokens: np.ndarray) -> list[dict[str, Any]]:
+    states = [
+        "dead" if not live else "distinct" if original < 0 else f"duplicate of output {original + 1}"
+        for live, original in zip(units.alive(tokens), units.originals(tokens), strict=True)
+    ]
+    return [
+        {
+            "unit": f"output {k + 1}",
+            "state": state,
+            "mean": float(each.mean()),
+            "deviation": float(each.std()),
+        }
+        for k, (state, each) in enumerate(zip(states, tokens.T, strict=True))
+    ]
+
+
+def _without_rule(genome: Genome, number: int) -> Genome:
+    rules = genome.rules.copy()
+    rules[number - 1] = 0
+    return genome._replace(rules=rules)
+
+
+def _without_unit(network: Network, unit: int) -> Network:
+    weights = network.weights.copy()
+    weights[unit, :] = weights[:, unit] = 0
+    return replace(network, weights=weights)

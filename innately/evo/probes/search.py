@@ -1,0 +1,19 @@
+"""Random search: the control for evolution itself."""
+
+from innately.evo.config import EvolveConfig
+
+
+def random_search_settings(config: EvolveConfig, runs: int) -> EvolveConfig:
+    """The settings of `runs` evolutions in which a child inherits nothing, since every gene is drawn anew.
+
+    They score as many genomes as `config` does, on the same lives, and choose the best in the same way.
+    """
+    anew = {
+        "mutation_rate": 1.0,
+        "coefficient_mutation_rate": None,
+        "coefficient_step": 0.0,
+        "time_constant_mutation_rate": 1.0,
+        "time_constant_step": 0.0,
+        "size_mutation_rate": 1.0 if config.size_mutation_rate else 0.0,
+    }
+    return config.model_copy(update=anew | {"replicates": runs, "sweep": {}, "seed_genomes": None})

@@ -1,0 +1,118 @@
+"""A genome as a graph and as equations."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyArrowPatch
+
+from innately.datasets.speech import BANDS, RATE
+from innately.evo.genome import HIDDEN, INPUT, OUTPUT, ROLES, Genome
+from innately.evo.network import Network
+from innately.evo.probes.equations import rules_in_use
+from innately.launch.report.page import Plot, Table, figure
+
+SYMBOLS = (
+    "After each frame of training, a weight w changes by Δw and is clipped to −1…1. a_i is the receiving "
+    "unit's activity, a_j the sender's, and l the learning rate. A block is all the connections from one "
+    "subnetwork to another."
+)
+COLUMNS = {INPUT: 0.0, HIDDEN: 0.5, OUTPUT: 1.0}
+PALETTE = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+MOST_LABELS = 70
+MOST_ARROWS = 400
+
+
+def genome_parts(network: Network, papers_rule: bool) -> list[Plot | Table]:
+    return [wiring_plot(network), Table(rules_in_use(network.genome, papers_rule), SYMBOLS)]
+
+
+def input_kilohertz(network: Network) -> np.ndarray:
+    """The frequency at the centre of each input unit's band."""
+    return (np.arange(BANDS) + 0.5) * RATE / 2 / BANDS / 1000
+
+
+def wiring_plot(network: Network) -> Plot:
+    genome = network.genome
+    places, tallest = _places(genome), np.bincount(genome.roles).max()
+    drawing, axes = figure(size=(8.5, 1.2 + np.clip(0.22 * tallest, 2.5, 11)))
+    colours = _rule_colours(genome)
+    _draw_blocks(axes, genome, places, colours)
+    axes.scatter(
+        *places.T, s=np.minimum(25 + 15 * genome.sizes, 120), c="white", edgecolors="black", zorder=3
+    )
+    if tallest <= MOST_LABELS:
+        _label_subnetworks(axes, network, places)
+    axes.set(xlim=(-0.45, 1.55), ylim=(-0.02, 1.02))
+    axes.set_axis_off()
+    if colours:
+        keys = [Line2D([], [], color=colour, label=f"rule {number}") for number, colour in colours.items()]
+        drawing.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 7), fontsize=8)
+    caption = (
+        "The wiring. A circle is a subnetwork, with its time constant. A straight line is a block of "
+        "connections from left to right, an arrow one that runs sideways or back, and a ring one within a "
+        "subnetwork."
+    )
+    return Plot(
+        drawing, caption + (" Its colour is the rule that it learns by." if colours else ""), "wiring"
+    )
+
+
+def _places(genome: Genome) -> np.ndarray:
+    """`(subnetworks, 2)`: a column for each role, with the first subnetwork at the bottom."""
+    places = np.zeros((len(genome.roles), 2))
+    for role, column in COLUMNS.items():
+        count = np.count_nonzero(genome.roles == role)
+        places[genome.roles == role] = np.c_[np.full(count, column), (np.arange(count) + 0.5) / max(count, 1)]
+    return places
+
+
+def _rule_colours(genome: Genome) -> dict[int, Any]:
+    """None, if there are too many rules to tell apart."""
+    numbers = np.unique(genome.connections[genome.connections > 0]).tolist()
+    return dict(zip(numbers, PALETTE, strict=False)) if len(numbers) <= len(PALETTE) else {}
+
+
+def _draw_blocks(axes: Any, genome: Genome, places: np.ndarray, colours: dict[int, Any]) -> None:
+    receivers, senders = np.nonzero(genome.connections)
+    shades = np.array([colours.get(n, (0.3, 0.3, 0.3, 0.6)) for n in genome.connections[receivers, senders]])
+    width = float(np.clip(60 / max(len(senders), 1), 0.4, 1.4))
+    rings, sideways = (
+        receivers == senders,
+        (places[senders, 0] >= places[receivers, 0]) & (receivers != senders),
+    )
+    arrows = sideways & (sideways.sum() <= MOST_ARROWS)
+    lines = np.stack([places[senders], places[receivers]], axis=1)
+    axes.add_collection(LineCollection(lines[~rings & ~arrows], colors=shades[~rings & ~arrows], lw=width))
+    axes.scatter(*places[senders[rings]].T, s=230, facecolors="none", edgecolors=shades[rings], zorder=3)
+    for (start, end), shade in zip(lines[arrows], shades[arrows], strict=True):
+        bend = "arc3,rad=" + ("0.25" if end[1] > start[1] else "-0.35")
+        style = {"arrowstyle": "-|>", "mutation_scale": 8, "shrinkA": 5, "shrinkB": 5, "lw": width}
+        axes.add_patch(FancyArrowPatch(start, end, connectionstyle=bend, color=shade, **style))
+
+
+def _label_subnetworks(axes: Any, network: Network, places: np.ndarray) -> None:
+    genome, kilohertz = network.genome, input_kilohertz(network)
+    for role in COLUMNS:
+        members = np.flatnonzero(genome.roles == role)
+        for member, end in zip(members, np.cumsum(genome.sizes[members]), strict=True):
+            first = end - genome.sizes[member]
+            units = f"{ROLES[role]} {first + 1}" + (f"–{end}" if end > first + 1 else "")
+            name = f"around {kilohertz[first:end].mean():.2f} kHz" if role == INPUT else units
+            shift, align = {
+                INPUT: ((-10, 0), "right"),
+                HIDDEN: ((0, 14), "center"),
+                OUTPUT: ((12, 0), "left"),
+            }[role]
+            axes.annotate(
+                f"{name}, {genome.time_constants[member]:.0f} ms",
+                places[member],
+                shift,
+                textcoords="offset points",
+                ha=align,
+                va="center",
+                fontsize=8,
+                bbox={"fc": "white", "ec": "none", "alpha": 0.85, "pad": 1},
+            )

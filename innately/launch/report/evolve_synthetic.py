@@ -1,0 +1,19 @@
+"""The mark that every result from the built-in synthesiser carries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from innately.launch.report.page import Plot, Section, Table
+
+WARNING = "The speech was SYNTHETIC. These figures do not show how well anything does on real speech."
+
+
+def marked(sections: Sequence[Section], synthetic: bool) -> list[Section]:
+    """If the speech is synthetic, say so at the top, in every heading, and inside every figure."""
+    if not synthetic:
+        return list(sections)
+    for part in (part for section in sections for part in section.parts if isinstance(part, Plot)):
+        part.figure.suptitle("synthetic speech", x=0.99, ha="right", fontsize=9, color="#b3261e")
+    opening: list[str | Table | Plot] = [WARNING, *sections[0].parts]
+    first = replace(sections[0], parts=opening)
+    return [replace(each, title=f"{each.title} (synthetic speech)") for each in (first, *sections[1:])]

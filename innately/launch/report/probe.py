@@ -1,0 +1,162 @@
+"""The report of a probe, and the summary that the command prints."""
+
+import numpy as np
+import pandas as pd
+
+from innately.evo.probes.claims import MARGIN
+from innately.evo.probes.result import (
+    GENOME,
+    GENOME_OFF,
+    NETWORK,
+    NETWORK_OFF,
+    OWN_INPUT,
+    RANDOM_SEARCH,
+    ProbeResult,
+)
+from innately.launch.report.evolve import ABX
+from innately.launch.report.evolve_genome import SYMBOLS, wiring_plot
+from innately.launch.report.evolve_synthetic import marked
+from innately.launch.report.page import Plot, Section, Table
+from innately.launch.report.probe_figures import codes_plot, conditions_plot, continua_plot, costs_plot
+from innately.launch.report.probe_network import confusion_plot, correlation_plot, example_plot, weights_plot
+
+INTERVALS = (
+    "Brackets and bars are 95% intervals, which allow for the choice of test speakers and, for a mean over "
+    "lives, for the luck of birth weights and training speech."
+)
+JUDGING = (
+    "Each claim has tests and controls, whose criteria are fixed in the code. A criterion is met if the "
+    "whole interval meets it, and missed if none of it does. A claim held if all were met, and failed if a "
+    f"test was missed. A difference of less than {MARGIN:g} point of ABX error counts as none."
+)
+
+
+def summary(found: ProbeResult) -> list[Section]:
+    """The codes' scores, and the verdicts."""
+    columns = {"abx": "ABX error", "abx_within": "within", "abx_across": "across", "accuracy": "accuracy"}
+    scores = pd.DataFrame(
+        {"code": found.codes.code} | {label: found.codes[n].round(1) for n, label in columns.items()}
+    )
+    scores["ABX error"] = with_interval(found.codes, "abx")
+    caption = (
+        f"Percent, on {found.held_out}: ABX error (95% interval), within and across speakers, and phone "
+        "accuracy."
+    )
+    codes = Section("How good is the code?", [Table(scores, caption), _comparisons(found), *found.notes[1:]])
+    return marked([codes, Section("The paper's five claims", _verdicts(found))], found.synthetic)
+
+
+def sections(found: ProbeResult) -> list[Section]:
+    """The whole report."""
+    hearing = [example_plot(found), confusion_plot(found)]
+    working = [wiring_plot(found.network), weights_plot(found), *_knockouts(found)]
+    parts = [
+        _codes(found),
+        _claims(found),
+        Section("What does it hear?", hearing),
+        Section("How does it work?", working),
+    ]
+    return marked(parts, found.synthetic)
+
+
+def with_interval(table: pd.DataFrame, name: str, decimals: int = 1) -> list[str]:
+    """A column and its interval, as text."""
+    bounds = table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
+    texts = [[f"{x:z.{decimals}f}".replace("-", "−") for x in row] for row in bounds]
+    return [
+        "–" if np.isnan(row[0]) else value if np.isnan(row[1]) else f"{value} ({low} to {high})"
+        for row, (value, low, high) in zip(bounds, texts, strict=True)
+    ]
+
+
+def _codes(found: ProbeResult) -> Section:
+    codes = found.codes
+    labels = {
+        "abx": "ABX error",
+        "abx_within": "within speakers",
+        "abx_across": "across speakers",
+        "accuracy": "phone accuracy",
+        "lead": "ABX error, less the network's",
+    }
+    table = pd.DataFrame(
+        {"code": codes.code} | {label: with_interval(codes, n) for n, label in labels.items()}
+    )
+    table.loc[codes.code == NETWORK, labels["lead"]] = ""
+    rows = (
+        "The evolved network is the one that the run stored: its best genome after one life. With "
+        "plasticity off it keeps that life's birth weights. The genome's rows are means of "
+        f"{codes.lives.max()} fresh lives. Its own input is the signal after all fixed processing. A centred "
+        "code has each recording's mean taken away."
+    )
+    caption = (
+        f"Percent, on {found.held_out}. Within speakers, a trial's three tokens share a speaker; across "
+        "speakers, the one to be matched has another. Accuracy is that of a linear classifier fitted to the "
+        "training speech."
+    )
+    parts = [_comparisons(found), f"{ABX} {INTERVALS}", codes_plot(found), rows, Table(table, caption)]
+    return Section("How good is the code?", [*parts, " ".join(found.notes)])
+
+
+def _comparisons(found: ProbeResult) -> str:
+    """The network beside its input, its birth, and the best of the yardsticks, by paired differences."""
+    codes = found.codes.set_index("code")
+    yardstick = codes.abx.drop(
+        [NETWORK, NETWORK_OFF, GENOME, GENOME_OFF, OWN_INPUT, RANDOM_SEARCH], errors="ignore"
+    ).idxmin()
+    rivals = {
+        OWN_INPUT: OWN_INPUT,
+        NETWORK_OFF: "itself with plasticity off",
+        yardstick: f"the best yardstick ({yardstick})",
+        RANDOM_SEARCH: "the best of a random search",
+    }
+    clauses = [
+        f"{_standing(codes.loc[code])} {phrase}" for code, phrase in rivals.items() if code in codes.index
+    ]
+    return f"In ABX error, the evolved network is {', '.join(clauses[:-1])}, and {clauses[-1]}."
+
+
+def _standing(code: pd.Series) -> str:
+    if code.lead_low > 0 or code.lead_high < 0:
+        return f"{abs(code.lead):.1f} points {'better' if code.lead > 0 else 'worse'} than"
+    return "not clearly different from"
+
+
+def _verdicts(found: ProbeResult) -> list[str]:
+    return [f"{c.claim}. {c.text} {c.verdict.upper()}. {c.reason}" for c in found.claims.itertuples()]
+
+
+def _claims(found: ProbeResult) -> Section:
+    checks = found.checks.assign(value=with_interval(found.checks, "value", 2))
+    checks = checks[["claim", "role", "measure", "value", "criterion", "outcome"]]
+    boundaries = found.boundaries.assign(share=with_interval(found.boundaries, "share", 2))
+    shares = boundaries.pivot(index="continuum", columns="code", values="share").reset_index()
+    shares_caption = (
+        "The share of all discrimination that lies in the two steps across each boundary: 0.2 if it is "
+        "spread evenly, and 1 if there is none elsewhere. Claim 5 is judged on the mean of the consonant "
+        "continua."
+    )
+    parts: list[str | Table | Plot] = [
+        Table(found.claims.rename(columns={"text": "the paper says"})),
+        JUDGING,
+        Table(
+            checks,
+            "The evidence for each verdict. A match is the mean correlation of two networks' paired units.",
+        ),
+        conditions_plot(found),
+        continua_plot(found),
+        Table(shares[["continuum", *boundaries.code.unique()]], shares_caption),
+    ]
+    return Section("The paper's five claims", parts)
+
+
+def _knockouts(found: ProbeResult) -> list[Table | Plot]:
+    rules = found.rules[["rule", "equation", "blocks"]].assign(cost=with_interval(found.rules, "cost"))
+    activity = found.units[["mean", "deviation"]].round(3).add_prefix("activity: ")
+    units = found.units[["unit", "state"]].join(activity).assign(cost=with_interval(found.units, "cost"))
+    states = (
+        "The evolved network's units, at the test phones' midpoints. A dead unit does not vary, and a "
+        "duplicate follows or mirrors an earlier one. The cost is the points of ABX error that removing the "
+        "unit adds."
+    )
+    cost = " The cost is the points of ABX error that switching the rule off adds."
+    return [Table(rules, SYMBOLS + cost), Table(units, states), costs_plot(found), correlation_plot(found)]
