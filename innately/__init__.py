@@ -1,1 +1,60 @@
-"""A population simulator for asking which biases in learning speech are built in."""
+"""A population simulator for asking which biases in learning speech are built in.
+
+`train` runs Doucette's study or one of your own, and `evolve` runs Nakisa and Plunkett's. Each takes settings
+and, if you wish, a run folder, and returns tidy data frames. Names are imported on first use, so importing
+the package takes no time, starts no device and changes no setting of JAX.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "datasets.phonology": ("FeatureTable", "WordList", "read_features", "read_words"),
+    "datasets.speech": ("Corpus", "load_corpus", "synthetic_corpus"),
+    "errors": ("InputError",),
+    "evo.config": ("EvolveConfig",),
+    "evo.result": ("EvolveResult",),
+    "launch.api": ("evolve", "load", "report", "resume", "train"),
+    "launch.encode": ("encode",),
+    "launch.probe_command": ("probe",),
+    "launch.status": ("status",),
+    "launch.stopping": ("Stopped",),
+    "rnn.config": ("RnnConfig",),
+    "rnn.result": ("RnnResult",),
+}
+
+if TYPE_CHECKING:
+    from innately.datasets.phonology import FeatureTable as FeatureTable
+    from innately.datasets.phonology import WordList as WordList
+    from innately.datasets.phonology import read_features as read_features
+    from innately.datasets.phonology import read_words as read_words
+    from innately.datasets.speech import Corpus as Corpus
+    from innately.datasets.speech import load_corpus as load_corpus
+    from innately.datasets.speech import synthetic_corpus as synthetic_corpus
+    from innately.errors import InputError as InputError
+    from innately.evo.config import EvolveConfig as EvolveConfig
+    from innately.evo.result import EvolveResult as EvolveResult
+    from innately.launch.api import evolve as evolve
+    from innately.launch.api import load as load
+    from innately.launch.api import report as report
+    from innately.launch.api import resume as resume
+    from innately.launch.api import train as train
+    from innately.launch.encode import encode as encode
+    from innately.launch.probe_command import probe as probe
+    from innately.launch.status import status as status
+    from innately.launch.stopping import Stopped as Stopped
+    from innately.rnn.config import RnnConfig as RnnConfig
+    from innately.rnn.result import RnnResult as RnnResult
+else:
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"innately.{module}"), name)
+        raise AttributeError(f"module 'innately' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

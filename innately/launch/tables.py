@@ -27,7 +27,7 @@ def as_csv(table: pd.DataFrame) -> bytes:
         changed = {value: as_text(value) for value in safe[name].unique() if _is_formula(value)}
         if changed:
             safe[name] = safe[name].astype(object).replace(changed)
-    text = safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n").replace("\r", " ")  # it would end a row
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="backslashreplace")
 
 

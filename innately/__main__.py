@@ -1,0 +1,7 @@
+"""`python -m innately` is the command `innately`."""
+
+import sys
+
+from innately.launch.cli import main
+
+sys.exit(main())

@@ -1,0 +1,150 @@
+"""The command `innately`."""
+
+import json
+import logging
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import innately
+from innately.errors import InputError
+from innately.launch.arguments import SETTINGS, parser
+from innately.launch.kinds import KINDS
+from innately.launch.progress import say
+from innately.launch.report.page import printable
+from innately.launch.stopping import Stopped
+
+COMPILING = ("rnn", "evolve", "resume", "probe", "encode")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. JAX's cache is turned on only if there is no `argv`."""
+    words = sys.argv[1:] if argv is None else argv
+    grammar = parser(next(iter(words), None))
+    arguments = grammar.parse_args(words)
+    if arguments.command is None:
+        grammar.print_help()
+        return 0
+    try:
+        if argv is None:
+            _set_up_process(arguments)
+        (COMMANDS.get(arguments.command) or arguments.perform)(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        say(f"innately: error: {printable(str(error))}")
+        return 1
+    except Stopped as stopped:
+        say(str(stopped))
+        return stopped.exit_code
+    except KeyboardInterrupt:
+        say("Interrupted. Whatever had been saved is kept.")
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        say(f"innately: error: {printable(str(error))}")
+        return 1
+    return 0
+
+
+def _set_up_process(arguments: Namespace) -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if arguments.command in COMPILING:
+        from innately.launch.machine import keep_compiled_code
+
+        logging.getLogger("absl").setLevel(
+            logging.CRITICAL
+        )  # orbax logs a traceback for errors that we explain
+        keep_compiled_code()
+
+
+def _study(arguments: Namespace) -> None:
+    from innately.launch.api import start
+
+    controls = _controls(arguments).values()
+    result = start(
+        KINDS[arguments.command], arguments.config, arguments.out, _settings(arguments), None, *controls
+    )
+    _conclude(result, arguments.out)
+
+
+def _resume(arguments: Namespace) -> None:
+    _conclude(
+        innately.resume(arguments.folder, **_controls(arguments) | _settings(arguments)), arguments.folder
+    )
+
+
+def _status(arguments: Namespace) -> None:
+    from innately.launch.status import describe, status
+
+    facts = status(arguments.folder)
+    print(json.dumps(facts, indent=2) if arguments.json else printable(describe(facts)))
+
+
+def _encode(arguments: Namespace) -> None:
+    from innately.launch.encode import write_codes
+
+    print(write_codes(arguments.folder, arguments.audio, arguments.out, overwrite=arguments.overwrite))
+
+
+def _report(arguments: Namespace) -> None:
+    _print_summary(innately.report(arguments.folder), arguments.folder)
+
+
+def _settings(arguments: Namespace) -> dict[str, Any]:
+    from innately.launch.configure import parse_assignment
+
+    named = {name: value for name in SETTINGS if (value := getattr(arguments, name, None)) is not None}
+    assigned = dict(map(parse_assignment, arguments.set))
+    for name in named.keys() & assigned.keys():
+        raise InputError(f"{name} is given twice, by --{name} and by --set")
+    return named | assigned
+
+
+def _controls(arguments: Namespace) -> dict[str, Any]:
+    """Join the other processes, if any, and return the controls of a run."""
+    cluster = arguments.coordinator, arguments.processes, arguments.process_id
+    if cluster != (None, None, None):
+        if None in cluster or not 0 <= arguments.process_id < arguments.processes:
+            raise InputError(
+                "give --coordinator HOST:PORT, --processes N and a --process-id below N, all three"
+            )
+        for address in filter(None, (arguments.coordinator, arguments.bind)):
+            if not re.fullmatch(r".+:\d{1,5}", address):
+                raise InputError(f"{address!r} is not of the form HOST:PORT")
+        from innately.launch import processes
+
+        processes.join(*cluster, arguments.bind)
+    return {
+        "progress": not arguments.quiet,
+        "save_every": arguments.save_every,
+        "time_limit": arguments.time_limit,
+    }
+
+
+def _conclude(result: Any, folder: str) -> None:
+    from innately.launch import processes
+
+    if processes.is_first():
+        _print_summary(result, folder)
+
+
+def _print_summary(result: Any, folder: str) -> None:
+    from innately.checkpoints.folder import RunFolder
+    from innately.launch.outputs import summary
+
+    place = RunFolder(folder)
+    print(f"\n{summary(place.read_manifest().study, result)}\n\nThe report is {place.report}")
+
+
+COMMANDS: dict[str, Callable[[Namespace], None]] = {
+    "rnn": _study,
+    "evolve": _study,
+    "resume": _resume,
+    "status": _status,
+    "encode": _encode,
+    "report": _report,
+}

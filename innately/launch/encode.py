@@ -1,0 +1,78 @@
+"""`innately encode`: recordings in the code of a run's evolved network."""
+
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from innately.checkpoints.files import write_whole
+from innately.checkpoints.folder import RunFolder
+from innately.datasets.speech import Corpus, load_audio
+from innately.errors import InputError
+from innately.evo import network
+from innately.evo.result import EvolveResult
+from innately.launch.outputs import load_result
+from innately.launch.progress import progress_bar, say
+
+BATCH = 256
+Place = str | os.PathLike[str]
+
+
+def encode(run: Place | EvolveResult, audio: Place) -> dict[str, np.ndarray]:
+    """The evolved code of a recording, or of each in a folder. `EvolveResult.encode` takes samples.
+
+    Args:
+        run: A finished run of `evolve`, or its folder.
+        audio: A file or a folder of any audio that soundfile reads.
+
+    Returns:
+        A `(frames, outputs)` float32 array, at 100 frames a second, for each recording, under its path from
+        `audio` without the suffix.
+    """
+    return dict(_codes(_evolved(run), _recordings(audio)))
+
+
+def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str:
+    """Write each code as `out/NAME.npy`, and say what was done."""
+    result, corpus, folder = _evolved(run), _recordings(audio), Path(out).expanduser()
+    with progress_bar("recordings", len(corpus.recordings)) as update:
+        for done, (name, code) in enumerate(_codes(result, corpus), 1):
+            path, content = folder / f"{name}.npy", _as_npy(code)
+            if not overwrite and path.is_file() and path.read_bytes() != content:
+                raise InputError(f"{path} holds another code; choose another --out, or add --overwrite")
+            write_whole(path, content, durable=False)
+            update(done)
+    origin = " The network was evolved on synthetic speech." if result.synthetic else ""
+    count = len(corpus.recordings)
+    return f"Encoded {count:,} recording{'s' * (count != 1)} into {folder}.{origin}"
+
+
+def _evolved(run: Place | EvolveResult) -> EvolveResult:
+    result = load_result(RunFolder(run)) if isinstance(run, str | os.PathLike) else run
+    if not isinstance(result, EvolveResult):
+        raise InputError("only a run of `innately evolve` has a network that encodes speech")
+    return result
+
+
+def _recordings(audio: Place) -> Corpus:
+    corpus = load_audio(Path(audio).expanduser())
+    for file, reason in corpus.skipped:
+        say(f"Skipped {file!r}: {reason}")
+    return corpus
+
+
+def _codes(result: EvolveResult, corpus: Corpus) -> Iterator[tuple[str, np.ndarray]]:
+    """Recordings of like length go together, since a batch is padded to its longest."""
+    recordings = sorted(corpus.recordings, key=lambda recording: recording.frames)
+    for start in range(0, len(recordings), BATCH):
+        batch = recordings[start : start + BATCH]
+        codes = network.encode([result.network], [recording.spectrum for recording in batch])
+        yield from ((recording.name, code[0]) for recording, code in zip(batch, codes, strict=True))
+
+
+def _as_npy(array: np.ndarray) -> bytes:
+    content = io.BytesIO()
+    np.save(content, array)
+    return content.getvalue()

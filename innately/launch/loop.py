@@ -1,0 +1,64 @@
+"""The loop that drives any study: a slice of work, its records kept, a save when one is due."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from innately.errors import InputError
+from innately.launch import processes
+from innately.launch.keepers import Keeper, as_dicts
+from innately.launch.progress import Pace, progress_bar
+from innately.launch.stopping import REASONS, Stopped, Stopper
+from innately.study import Study
+
+Callback = Callable[[dict[str, Any]], object]
+
+
+@dataclass(frozen=True)
+class Controls:
+    """How a run is watched and saved. None of it changes the result. `innately.train` says what each is."""
+
+    callback: Callback | None
+    progress: bool
+    save_every: float
+    time_limit: float | None
+
+    def __post_init__(self) -> None:
+        for name, seconds in (("save_every", self.save_every), ("time_limit", self.time_limit or 0)):
+            if not (isinstance(seconds, int | float) and 0 <= seconds <= math.inf):
+                raise InputError(f"{name} must be a number of seconds, 0 or more, and not {seconds!r}")
+
+
+def drive(study: Study[Any, Any], keeper: Keeper, controls: Controls, stopper: Stopper) -> Any:
+    """Carry `study` from wherever `keeper` left it to its result, or raise `Stopped`."""
+    state = processes.on_first(keeper.restore, study.init())
+    done, total = study.progress(state)
+    pace = Pace(study.unit, total, done)
+    with progress_bar(study.unit, total, shown=controls.progress and processes.is_first()) as update:
+        while pace.done < pace.total:
+            state, records = study.advance(state)
+            pace.report(*study.progress(state))
+            processes.on_first(keeper.keep, state, records, pace)
+            update(pace.done, pace.total)
+            _call_back(controls.callback, records, keeper, state)
+            if pace.done < pace.total and (reason := processes.greatest(stopper.reason())):
+                fate = processes.on_first(keeper.stop, state)
+                raise Stopped(
+                    f"Stopped by {REASONS[reason]} at {pace.done:,} of {total:,} {pace.unit}. {fate}", reason
+                )
+    return study.finish(state, processes.on_first(keeper.end, state))
+
+
+def _call_back(callback: Callback | None, records: np.ndarray, keeper: Keeper, state: Any) -> None:
+    """An error in the user's function ends the run, but loses none of its work."""
+    if callback is None or not processes.is_first():
+        return
+    try:
+        for record in as_dicts(records):
+            callback(record)
+    except BaseException:
+        keeper.stop(state)
+        raise

@@ -1,0 +1,92 @@
+"""What a finished run leaves in its folder, and reading it back."""
+
+import importlib
+import io
+import json
+import logging
+import pkgutil
+from typing import Any
+
+from innately.checkpoints.files import write_whole
+from innately.checkpoints.folder import Manifest, RunFolder
+from innately.errors import InputError
+from innately.launch.configure import flattened
+from innately.launch.kinds import KINDS
+from innately.launch.progress import say
+from innately.launch.report.page import Section, Table, plain_text, write_page
+from innately.launch.tables import write_tables
+
+logger = logging.getLogger(__name__)
+
+
+def write_outputs(folder: RunFolder, manifest: Manifest, result: Any) -> None:
+    """The result itself, and then all that can be made from it."""
+    from innately.checkpoints.archive import write_result
+
+    write_result(folder.result, result)
+    write_report(folder, manifest, result)
+
+
+def write_report(folder: RunFolder, manifest: Manifest, result: Any) -> None:
+    """The tables, any genomes or weights, and `report.html`."""
+    kind = KINDS[manifest.study]
+    write_tables(folder.path, result.tables())
+    for name, text in getattr(result, "documents", dict)().items():
+        write_whole(folder.path / name, text)
+    if weights := kind.weights and getattr(result, kind.weights):
+        write_whole(folder.path / "weights.npz", _as_npz(weights))
+    report = importlib.import_module(kind.report)
+    write_page(folder.report, kind.title, lambda: [*report.sections(result), _provenance(manifest, result)])
+
+
+def summary(study: str, result: Any) -> str:
+    """What a command prints at its end."""
+    return plain_text(importlib.import_module(KINDS[study].report).summary(result))
+
+
+def load_result(folder: RunFolder) -> Any:
+    from innately.checkpoints.archive import read_result
+
+    manifest = folder.read_manifest()
+    if not folder.result.exists():
+        state = "has lost its result.zip" if manifest.finished else "has not finished"
+        raise InputError(f"the run in {folder.path} {state}; `innately resume` on that folder completes it")
+    result = read_result(folder.result, pkgutil.resolve_name(KINDS[manifest.study].result))
+    if not manifest.finished:
+        logger.warning(f"The run in {folder.path} has not finished; this is the last result that it reached.")
+    return result
+
+
+def finished_result(folder: RunFolder, manifest: Manifest, shown: bool) -> Any:
+    """The result of a finished run, or None if there is work to do."""
+    if not manifest.finished:
+        return None
+    try:
+        result = load_result(folder)
+    except InputError:
+        logger.warning(f"{folder.result} is missing or damaged; making it again.")
+        return None
+    if shown:
+        say(f"The run in {folder.path} has already finished.")
+    return result
+
+
+def _as_npz(arrays: Any) -> bytes:
+    import numpy as np
+
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, **arrays)
+    return content.getvalue()
+
+
+def _provenance(manifest: Manifest, result: Any) -> Section:
+    import pandas as pd
+
+    values = flattened(result.config.model_dump(mode="json", exclude_none=True))
+    settings = [(name, json.dumps(value, ensure_ascii=False)) for name, value in values.items()]
+    parts: list[str | Table] = [
+        *manifest.engine,
+        Table(pd.DataFrame(manifest.machines), "The devices and versions that worked on this run."),
+        Table(pd.DataFrame(settings, columns=["setting", "value"]), "Every setting, as in config.toml."),
+    ]
+    return Section("How this run was made", parts)

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Runs an innately command under Slurm, with one process on each node, until it has finished.
+#
+#   sbatch scripts/slurm.sh evolve generational --corpus speech/english --out runs/long
+#   sbatch --nodes 2 --gpus-per-node 4 scripts/slurm.sh evolve --replicates 1000 --out runs/many
+#
+# Submit it from a shell in which `innately` is on the PATH. Five minutes before its time is up, the job
+# saves and puts itself back in the queue. A job that is preempted or loses a node carries on in the same way.
+#
+#SBATCH --job-name=innately
+#SBATCH --time=12:00:00
+#SBATCH --ntasks-per-node=1
+#SBATCH --gpus-per-node=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=32G
+#SBATCH --signal=TERM@300
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -euo pipefail
+
+if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
+    nodes=($(scontrol show hostnames "$SLURM_JOB_NODELIST"))
+    export COORDINATOR="${nodes[0]}:$((20000 + SLURM_JOB_ID % 10000))"
+    task='exec innately "$@" --coordinator "$COORDINATOR" --processes "$SLURM_NTASKS" --process-id "$SLURM_PROCID"'
+else
+    task='exec innately "$@"'
+fi
+
+status=0
+srun --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" bash -c "$task" innately "$@" || status=$?
+
+# 143 is a run that saved on SIGTERM. `scancel` signals this script too, which ends it before this line.
+if [ "$status" -eq 143 ]; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

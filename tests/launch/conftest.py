@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from innately.launch.cli import main
+from innately.launch.kinds import KINDS
+from tests.launch import toy as toy_module
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    """Puts the toy study in the place of `evolve`."""
+    monkeypatch.setitem(KINDS, "evolve", toy_module.TOY)
+    monkeypatch.setattr(toy_module.Toy, "slices", 0)
+    return toy_module.Toy
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and returns its exit status and all that it printed."""
+
+    def run(*arguments):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as leaving:
+            code = leaving.code
+        printed = capsys.readouterr()
+        return code, printed.err + printed.out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def spawn(tmp_path_factory):
+    """Starts the program, or with `toy=True` the toy's, in a process of its own."""
+    cache, started = tmp_path_factory.mktemp("cache"), []
+
+    def start(*arguments, toy=False, before=None, **variables):
+        program = [str(Path(toy_module.__file__))] if toy else ["-m", "innately"]
+        environment = os.environ | {"INNATELY_CACHE": str(cache), "JAX_PLATFORMS": "cpu"} | variables
+        environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+        command = [sys.executable, *(before or []), *program, *map(str, arguments)]
+        started.append(
+            subprocess.Popen(
+                command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def contents():
+    """Every file under a folder, with its bytes."""
+    return lambda folder: {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }

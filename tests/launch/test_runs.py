@@ -1,0 +1,238 @@
+"""Beginning, stopping, resuming and refusing, with the toy study."""
+
+import json
+import shutil
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import innately
+from innately.checkpoints.folder import RunFolder
+from innately.launch import machine
+
+pytestmark = pytest.mark.usefixtures("toy")
+
+
+def history(folder):
+    return (folder / "history.csv").read_bytes()
+
+
+def test_the_history_is_that_of_a_plain_loop(cli, tmp_path):
+    assert cli("evolve", "--out", tmp_path, "--seed", 3, "--set", "walk.step_size=0.5")[0] == 0
+    place, expected = np.full(3, 3.5), []
+    for generation in range(40):
+        place = np.sin(7 * place + generation) * 0.5
+        expected.append(place.sum())
+    assert np.loadtxt(tmp_path / "history.csv", delimiter=",", skiprows=1)[:, 1].tolist() == expected
+
+
+def test_the_layout_of_format_1(cli, tmp_path):
+    cli("evolve", "--out", tmp_path, "--save-every", 0)
+    names = {path.name for path in tmp_path.iterdir()} - {".lock"}
+    assert names == {
+        *("run.json", "config.toml", "status.json", "log.txt", "records.bin", "checkpoints"),
+        *("result.zip", "history.csv", "report.html"),
+    }
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["000003", "000004"]
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    assert list(manifest) == ["format", "study", "settings", "inputs", "finished", "machines", "engine"]
+    assert (manifest["format"], manifest["study"], manifest["finished"]) == (1, "evolve", True)
+    assert manifest["machines"][0]["innately"] == innately.__version__
+    settings = {"seed": 0, "engine": "auto", "generations": 40, "walk": {"step_size": 1.0}, "pause": 0.0}
+    assert manifest["settings"] == tomllib.loads((tmp_path / "config.toml").read_text()) == settings
+    records = np.fromfile(tmp_path / "records.bin", [("generation", "<i8"), ("best", "<f8")])
+    assert records["generation"].tolist() == list(range(40))
+
+
+def test_a_run_stopped_after_every_slice_ends_as_an_undisturbed_one(cli, toy, tmp_path):
+    cli("evolve", "--out", tmp_path / "whole")
+    for done in (10, 20, 30):
+        code, said = cli("evolve", "--out", tmp_path / "parts", "--time-limit", 0)
+        assert code == 0
+        assert f"Stopped by the time limit at {done} of 40 generations" in said
+        assert not (tmp_path / "parts" / "history.csv").exists()
+    assert cli("resume", tmp_path / "parts")[0] == 0
+    assert history(tmp_path / "parts") == history(tmp_path / "whole")
+    assert toy.slices == 8
+
+
+def test_a_finished_run_says_so_and_is_left_alone(cli, toy, tmp_path, contents):
+    cli("evolve", "--out", tmp_path)
+    before = contents(tmp_path)
+    for command in (["evolve", "--out"], ["resume"]):
+        code, said = cli(*command, tmp_path)
+        assert (code, "already finished" in said, "It wandered." in said) == (0, True, True)
+    assert (contents(tmp_path), toy.slices) == (before, 4)
+
+
+def test_resume_extends_a_finished_run(cli, toy, tmp_path):
+    cli("evolve", "--out", tmp_path / "long", "--generations", 65)
+    cli("evolve", "--out", tmp_path / "extended", "--generations", 25)
+    toy.slices = 0
+    assert cli("resume", tmp_path / "extended", "--generations", 65)[0] == 0
+    assert (history(tmp_path / "extended"), toy.slices) == (history(tmp_path / "long"), 4)
+    assert innately.load(tmp_path / "extended").config.generations == 65
+
+
+def test_resume_can_end_a_run_early_but_not_undo_it(cli, tmp_path):
+    cli("evolve", "--out", tmp_path, "--time-limit", 0)
+    code, said = cli("resume", tmp_path, "--generations", 5)
+    assert (code, "already has 10 generations" in said) == (1, True)
+    assert cli("resume", tmp_path, "--generations", 10)[0] == 0
+    assert len(pd.read_csv(tmp_path / "history.csv")) == 10
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (["--seed", 1], "seed was 0, and is now 1"),
+        (["--set", "walk.step_size=2"], "walk.step_size was 1.0, and is now 2.0"),
+        (["--generations", 50], "innately resume DIR --generations 50"),
+    ],
+)
+def test_changed_settings_are_named_and_nothing_is_touched(cli, tmp_path, contents, change, message):
+    cli("evolve", "--out", tmp_path, "--time-limit", 0)
+    before = contents(tmp_path)
+    code, said = cli("evolve", "--out", tmp_path, *change)
+    assert (code, message in said, contents(tmp_path)) == (1, True, before)
+
+
+def test_an_edited_config_is_refused(cli, tmp_path):
+    cli("evolve", "--out", tmp_path, "--time-limit", 0)
+    config = tmp_path / "config.toml"
+    config.write_text(config.read_text().replace("seed = 0", "seed = 9"))
+    code, said = cli("resume", tmp_path)
+    assert (code, "seed was 0, and is now 9" in said) == (1, True)
+
+
+def test_inputs_are_compared_by_content_and_not_by_path(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("one")
+    (tmp_path / "b.txt").write_text("two")
+    cli("evolve", "--out", "run", "--corpus", "a.txt", "--time-limit", 0)
+    code, said = cli("evolve", "--out", "run", "--corpus", "b.txt")
+    assert (code, "has changed" in said) == (1, True)
+    (tmp_path / "a.txt").rename("moved.txt")
+    assert cli("resume", "run")[0] == 1
+    assert cli("resume", "run", "--corpus", "moved.txt", "--time-limit", 0)[0] == 0
+    monkeypatch.chdir(tmp_path / "run")
+    assert cli("resume", ".")[0] == 0
+
+
+def test_a_moved_run_opens_without_its_inputs(cli, toy, tmp_path):
+    (tmp_path / "a.txt").write_text("one")
+    cli("evolve", "--out", tmp_path / "run", "--corpus", tmp_path / "a.txt")
+    expected, moved = history(tmp_path / "run"), shutil.move(tmp_path / "run", tmp_path / "moved")
+    for path in (tmp_path / "a.txt", moved / "history.csv", moved / "report.html"):
+        path.unlink()
+    assert [cli(command, moved)[0] for command in ("report", "status", "resume")] == [0, 0, 0]
+    assert (history(moved), len(innately.load(moved).history), toy.slices) == (expected, 40, 4)
+
+
+def test_a_folder_with_other_files_or_another_study_is_refused(cli, tmp_path, contents):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "history.csv").write_text("precious")
+    cli("evolve", "--out", tmp_path / "toy")
+    before = contents(tmp_path)
+    assert "already holds files, such as history.csv" in cli("evolve", "--out", tmp_path / "mine")[1]
+    assert "Not a directory" in cli("evolve", "--out", tmp_path / "mine" / "history.csv")[1]
+    assert "holds a run of `innately evolve`" in cli("rnn", "--out", tmp_path / "toy")[1]
+    assert contents(tmp_path) == before
+
+
+def test_a_run_refused_at_its_first_step_is_not_in_the_way(cli, tmp_path):
+    assert cli("evolve", "--out", tmp_path, "--engine", "fused")[0] == 1
+    assert cli("evolve", "--out", tmp_path, "--engine", "xla")[0] == 0
+
+
+@pytest.mark.parametrize("command", ["status", "resume", "report"])
+def test_a_folder_without_a_run_is_named(cli, tmp_path, command):
+    code, said = cli(command, tmp_path / "nowhere")
+    assert (code, "it does not exist" in said, list(tmp_path.iterdir())) == (1, True, [])
+
+
+def test_status_while_running_and_after(cli, tmp_path):
+    seen = []
+
+    def look(record):
+        if record["generation"] == 39:
+            seen.append(innately.status(tmp_path))
+
+    cli("evolve", "--out", tmp_path, "--time-limit", 0)
+    said = cli("status", tmp_path)[1]
+    assert all(part in said for part in ("stopped", "10 of 40 generations", "Last saved", "generation 9"))
+    innately.resume(tmp_path, callback=look, progress=False)
+    assert (seen[0]["state"], seen[0]["done"], seen[0]["saved"], seen[0]["rate"] > 0) == (
+        "running",
+        40,
+        10,
+        True,
+    )
+    assert json.loads(cli("status", tmp_path, "--json")[1])["state"] == "finished"
+
+
+def test_the_callback_gets_every_record_and_its_error_loses_nothing(tmp_path, toy):
+    seen = []
+
+    def fail_once(record):
+        seen.append(record)
+        if len(seen) == 20:
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        innately.evolve(out=tmp_path, callback=fail_once)
+    result = innately.evolve(out=tmp_path, callback=fail_once)
+    assert (seen, toy.slices) == (result.tables()["history"].to_dict("records"), 4)
+
+
+def test_without_a_folder_nothing_is_written_or_said(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    result = innately.evolve({"walk": {"step_size": 2}}, generations=15, progress=False)
+    assert (len(result.history), result.config.walk.step_size) == (15, 2)
+    assert (list(tmp_path.iterdir()), *capsys.readouterr()) == ([], "", "")
+
+
+def test_a_resume_needs_the_same_python_function(cli, tmp_path):
+    def scaled(factor):
+        return lambda x: np.cos(factor * x)
+
+    with pytest.raises(innately.Stopped):
+        innately.evolve(out=tmp_path, rule=scaled(2), time_limit=0)
+    assert "innately.resume(folder, rule=...)" in cli("resume", tmp_path)[1]
+    for other in (scaled(3), lambda x: np.sin(2 * x)):
+        with pytest.raises(innately.InputError, match="`rule` has changed"):
+            innately.resume(tmp_path, rule=other)
+    resumed = innately.resume(tmp_path, rule=scaled(2))
+    assert np.array_equal(resumed.history, innately.evolve(rule=scaled(2)).history)
+
+
+def test_what_the_engine_says_is_kept_once(cli, toy, tmp_path, monkeypatch):
+    import logging
+
+    advance = toy.advance
+
+    def noisy(self, state):
+        logging.getLogger("innately.engine").warning("walk runs on xla: <it sorts>")
+        return advance(self, state)
+
+    monkeypatch.setattr(toy, "advance", noisy)
+    assert cli("evolve", "--out", tmp_path, "--quiet")[1].count("it sorts") == 1
+    assert RunFolder(tmp_path).read_manifest().engine == ["walk runs on xla: <it sorts>"]
+    assert "&lt;it sorts&gt;" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "log.txt").read_text().count("it sorts") == 1
+
+
+def test_an_unused_gpu_is_pointed_out(tmp_path, monkeypatch):
+    from types import SimpleNamespace
+
+    jax = SimpleNamespace(config=SimpleNamespace(jax_platforms=None), default_backend=lambda: "cpu")
+    monkeypatch.setattr(machine, "jax", jax)
+    monkeypatch.setattr(machine, "NVIDIA_DEVICES", tmp_path)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert machine.unused_gpu() is None
+    (tmp_path / "nvidia0").touch()
+    assert 'pip install "innately[cuda]"' in machine.unused_gpu()
+    jax.config.jax_platforms = "cpu"
+    assert machine.unused_gpu() is None
