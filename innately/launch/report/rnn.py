@@ -63,12 +63,9 @@ def summary(result: RnnResult) -> list[Section]:
     tables = summaries.tables(result)
     conditions = result.cells["condition"].unique() if "epochs" in tables else []
     found = [_epochs(result, tables, name, whole=False) for name in conditions]
-    measures = [
-        name for name in _informative(result, tables) if not name.startswith(("forced", "correlation"))
-    ]
+    measures = [name for name in _informative(result, tables) if name.startswith(("accuracy", "log"))]
     found += [_measure(result, tables, measure, whole=False) for measure in measures]
     found.append(Section("Test words", list(_test_words(result, tables, whole=False))))
-    found.append(Section("Your word lists", list(_file_notes(result))))
     return [section for section in found if section.parts]
 
 
@@ -190,12 +187,14 @@ def _comparisons(
 
 
 def _informative(result: RnnResult, tables: Tables) -> dict[str, list[str]]:
-    """For each measure, the conditions in which it says more than that the networks met the criterion."""
+    """For each measure that the study asks about, the conditions in which it can vary. The CSV has them all."""
     rows = tables.get("measures", pd.DataFrame(columns=["measure", "runs", "mean", "condition"]))
     found: dict[str, list[str]] = {}
+    withholds = result.config.withhold_words or result.config.train_size
     for (measure, condition), own in rows.groupby(["measure", "condition"], sort=False):
         learned = own[own["runs"] == "learned"]["mean"]
-        if measure not in ("accuracy", "forced_choice") or not (len(learned) and (learned == 1).all()):
+        perfect = measure == "accuracy" and len(learned) and (learned == 1).all()
+        if not (perfect or measure == "forced_choice" or (measure.endswith("_withheld") and not withholds)):
             found.setdefault(measure, []).append(condition)
     return found
 
@@ -263,7 +262,7 @@ def _score_plots(result: RnnResult) -> Iterator[Plot]:
     for number, cell in enumerate(cells[:_MOST_SCORE_FIGURES], 1):
         scores, labels = summaries.word_scores(cell, result)
         drawing = rnn_figures.scores_figure(scores, labels, result.test.ratings)
-        about = ", ".join(f"{factor_name(name)} {level}" for name, level in cell.levels.items())
+        about = ", ".join(map(rnn_figures.level_name, cell.levels, cell.levels.values()))
         caption = "The test words' scores. Further right is more acceptable to the model."
         yield Plot(
             drawing,

@@ -35,6 +35,13 @@ def factor_name(factor: str) -> str:
     return FACTOR_NAMES.get(factor, factor)
 
 
+def level_name(factor: str, level: Any) -> str:
+    """One level of a factor in plain words."""
+    if factor in ("condition", "hidden", "train_size", "max_epochs"):
+        return f"{level} {factor_name(factor)}"
+    return str(level) if factor in ("learner", "activation") else f"{factor_name(factor)} {level}"
+
+
 @dataclass(frozen=True)
 class Layout:
     """Which factor runs along the axis, which gets colours, and which get panels."""
@@ -63,7 +70,7 @@ class Layout:
     def label(self, factor: str, level: Any) -> str:
         """A level in words: a pattern with its expression, if that is short."""
         expression = (self.result.config.patterns or {}).get(level, "") if factor == "pattern" else ""
-        text = f"{level}: {expression}" if 0 < len(expression) <= 26 else str(level)
+        text = f"{level}: {expression.replace('!=', '≠')}" if 0 < len(expression) <= 26 else str(level)
         return text if len(text) <= 40 else text[:39] + "…"
 
     def draw(self, frame: pd.DataFrame, x_label: str, y_label: str) -> tuple[Figure, list[Panel]]:
@@ -79,7 +86,7 @@ class Layout:
             axes.set_xlabel(x_label if index >= len(shown) - columns else "")
             axes.set_ylabel(textwrap.fill(y_label, 34 if rows == 1 else 26) if index % columns == 0 else "")
         for axes, (levels, _) in zip(grid.flat, shown, strict=False):
-            names = (f"{factor_name(name)} {level}" for name, level in zip(self.panels, levels, strict=True))
+            names = map(level_name, self.panels, levels)
             axes.set_title(textwrap.fill(", ".join(names), 100 // columns), fontsize="medium")
         if len(groups) > len(shown) or len(self.levels(self.series)) > MOST_SERIES:
             drawing.suptitle(
@@ -129,10 +136,16 @@ def curves_figure(result: RnnResult, frame: pd.DataFrame, y_label: str, *, steps
     layout = Layout.of(result, across=False)
     drawing, panels = layout.draw(frame, "epoch", y_label)
     for axes, rows in panels:
+        stepped = steps and rows["epoch"].max() <= 30
         for index, line in layout.lines(rows):
             style = _style(index, markers=rows["epoch"].nunique() <= 6)
-            axes.plot(line["epoch"], line["mean"], drawstyle="steps-post" if steps else "default", **style)
-            band = {"color": style["color"], "alpha": 0.18, "linewidth": 0, "step": "post" if steps else None}
+            axes.plot(line["epoch"], line["mean"], drawstyle="steps-post" if stepped else "default", **style)
+            band = {
+                "color": style["color"],
+                "alpha": 0.18,
+                "linewidth": 0,
+                "step": "post" if stepped else None,
+            }
             axes.fill_between(line["epoch"], line["low"], line["high"], **band)
         axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     layout.add_legend(drawing, markers=False)

@@ -29,9 +29,9 @@ _TEST_MEASURES = {
 def epochs_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
     """The paper's table of epochs, and beside it the same with unlearned runs censored."""
     return _led_by_factors(result, rows, {
-        "mean": rows["mean"].round(2),
-        "std. error": rows["se"].round(2),
-        "std. dev.": rows["sd"].round(2),
+        "mean": _fixed(rows["mean"], 2),
+        "std. error": _fixed(rows["se"], 2),
+        "std. dev.": _fixed(rows["sd"], 2),
         "not learned": rows["not_learned"],
         "median": rows["median"],
         "restricted mean [95%]": _intervals(rows, "restricted_mean", 1),
@@ -42,9 +42,9 @@ def measure_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
     """One measure over all networks and, if some did not learn, over those that did, as in the paper."""
     everyone, learned = rows[rows["runs"] == "all"], rows[rows["runs"] == "learned"]
     columns = {"networks": everyone["n"], "mean [95%]": _intervals(everyone, "mean", 3, prefix="")}
-    columns |= {"std. error": everyone["se"].round(4), "std. dev.": everyone["sd"].round(3)}
+    columns |= {"std. error": _fixed(everyone["se"], 4), "std. dev.": _fixed(everyone["sd"], 3)}
     if len(learned) and learned["n"].sum() < everyone["n"].sum():
-        columns["mean of those that learned"] = learned["mean"].round(3)
+        columns["mean of those that learned"] = _fixed(learned["mean"], 3)
     return _led_by_factors(result, everyone, columns)
 
 
@@ -94,13 +94,16 @@ def _level(level: object) -> str:
     return f"{level:.10g}" if isinstance(level, float) else str(level)
 
 
+def _fixed(values: pd.Series, decimals: int) -> list[str]:
+    return ["–" if np.isnan(value) else f"{value:z.{decimals}f}".replace("-", "−") for value in values]
+
+
 def _intervals(rows: pd.DataFrame, name: str, decimals: int, prefix: str | None = None) -> list[str]:
     prefix = f"{name}_" if prefix is None else prefix
-    texts = []
-    for value, low, high in rows[[name, f"{prefix}low", f"{prefix}high"]].to_numpy(float):
-        interval = "" if np.isnan(low) else f" [{low:z.{decimals}f}, {high:z.{decimals}f}]"
-        texts.append("–" if np.isnan(value) else f"{value:z.{decimals}f}{interval}".replace("-", "−"))
-    return texts
+    texts = (_fixed(rows[column], decimals) for column in (name, f"{prefix}low", f"{prefix}high"))
+    return [
+        value if low == "–" else f"{value} [{low}, {high}]" for value, low, high in zip(*texts, strict=True)
+    ]
 
 
 def _p_value(p: float) -> str:
