@@ -34,14 +34,14 @@ def _add_noise(x: jax.Array, source: jax.Array, key: jax.Array, modulus: jax.Arr
     return jnp.where(x >= modulus, x - modulus, x)
 
 
-def _feistel(key: jax.Array, x: jax.Array, size: jax.Array) -> jax.Array:
+def _feistel(keys: jax.Array, x: jax.Array, size: jax.Array) -> jax.Array:
     """A permutation of the cells of a nearly square grid that has `size` of them, or a few more."""
     bits = (32 - lax.clz(size - 1)) // 2
     rows, columns = ((size - 1) >> bits) + 1, jnp.uint32(1) << bits
     row, column = x >> bits, x & (columns - 1)
     for number in range(0, ROUNDS, 2):
-        row = _add_noise(row, column, fold(key, number), rows)
-        column = _add_noise(column, row, fold(key, number + 1), columns)
+        row = _add_noise(row, column, keys[:, number, None], rows)
+        column = _add_noise(column, row, keys[:, number + 1, None], columns)
     return (row << bits) | column
 
 
@@ -54,18 +54,18 @@ def permute(keys: jax.Array, places: jax.Array, sizes: jax.Array) -> jax.Array:
         sizes: `(members,)`.
     """
     size = jnp.maximum(sizes, 1)[:, None]
-    start = jnp.clip(places, 0, size - 1).astype(jnp.uint32)
-    size = size.astype(jnp.uint32)
+    start, size = jnp.clip(places, 0, size - 1).astype(jnp.uint32), size.astype(jnp.uint32)
     passes = jnp.where(size < FEW, PASSES, 1)
 
-    def walk(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        """A pass ends when the cipher lands inside the order; from a spare cell it is applied again."""
-        x, done = state
-        moved = _feistel(keys[:, None] + done * jnp.uint32(0x9E3779B9), x, size)
-        return jnp.where(done < passes, moved, x), done + ((done < passes) & (moved < size))
+    def one_pass(number: jax.Array, x: jax.Array) -> jax.Array:
+        """Whatever lands in a spare cell of the grid goes through the cipher again."""
+        round_keys = fold(keys[:, None], number * ROUNDS + jnp.arange(ROUNDS))
+        x = jnp.where(number < passes, _feistel(round_keys, x, size), x)
+        return lax.while_loop(
+            lambda x: (x >= size).any(), lambda x: jnp.where(x < size, x, _feistel(round_keys, x, size)), x
+        )
 
-    order, _ = lax.while_loop(lambda state: (state[1] < passes).any(), walk, (start, jnp.zeros_like(start)))
-    return order.astype(jnp.int32)
+    return lax.fori_loop(0, passes.max(), one_pass, start).astype(jnp.int32)
 
 
 def training_places(

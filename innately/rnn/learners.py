@@ -31,11 +31,6 @@ def fan_in(*sizes: int) -> nn.initializers.Initializer:
     return draw
 
 
-def dot(x: jax.Array, weights: jax.Array) -> jax.Array:
-    """`x @ weights`."""
-    return x @ weights
-
-
 class Linear(nn.Module):
     """`x W + b`."""
 
@@ -44,7 +39,7 @@ class Linear(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         weights = self.param("weights", fan_in(x.shape[-1]), (x.shape[-1], self.size))
-        return dot(x, weights) + self.param("bias", fan_in(x.shape[-1]), (self.size,))
+        return x @ weights + self.param("bias", fan_in(x.shape[-1]), (self.size,))
 
 
 class Recurrent(nn.Module):
@@ -70,18 +65,18 @@ class Recurrent(nn.Module):
         bias = self.param("bias", fan_in(features, self.hidden), (width,))
 
         def step(state: Any, item: Any, first: bool = False) -> tuple[Any, jax.Array]:
-            x, wanted = item
-            new = self.cell(x, jnp.zeros(width) if first else dot(state[0], recurrent), state)
+            segment, wanted = item
+            x, u = segment @ inputs + bias, jnp.zeros(width) if first else state[0] @ recurrent
+            new = self.cell(x, u, state)
             new = _choose(wanted, new, state)
             return new, new[0]
 
-        drive = dot(segments, inputs) + bias
         if len(segments) > UNROLLED:
             always = isinstance(heard, np.ndarray) and heard.all()
-            return jax.lax.scan(step, self.zeros(), (drive, None if always else heard))[1]
+            return jax.lax.scan(step, self.zeros(), (segments, None if always else heard))[1]
         state, states = self.zeros(), []
         for t in range(len(segments)):
-            state, h = step(state, (drive[t], heard[t]), first=t == 0)
+            state, h = step(state, (segments[t], heard[t]), first=t == 0)
             states.append(h)
         return jnp.stack(states)
 
