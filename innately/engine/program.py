@@ -11,7 +11,7 @@ from innately.engine.unroll import unroll
 
 ROLES = ("state", "fixed", "input")
 LATENCY = {"fdiv": 14, "sqrt": 18, "permute": 5, "blend": 1}  # in cycles; 4 for the rest
-LOOK_AHEAD = 48
+LOOK_AHEAD = 8  # how many operations whose operands are under way may be passed over
 ISSUED_PER_CYCLE = 2
 
 
@@ -126,7 +126,7 @@ def _interleave(nodes: dict[int, Node], order: list[int]) -> list[int]:
     issued, clock = [], 0.0
     while ready:
         passed = [heapq.heappop(ready)]
-        while due[passed[-1]] > clock and ready and ready[0] < len(issued) + LOOK_AHEAD:
+        while due[passed[-1]] > clock and ready and len(passed) < LOOK_AHEAD:
             passed.append(heapq.heappop(ready))
         chosen = min(passed, key=lambda k: max(due[k], clock))
         clock = max(clock, due[chosen]) + 1 / ISSUED_PER_CYCLE
