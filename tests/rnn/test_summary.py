@@ -101,6 +101,12 @@ def test_a_sweep_compares_neighbouring_levels_with_all_else_equal():
         ["fan-in", "0.5", 3],
         ["0.5", "1.0", 7],
     ]
+    overview = shown_tables(report.summary(result))[0]
+    assert overview.to_numpy().tolist() == [
+        ["fan-in", "70.5", "30.5"],
+        ["0.5", "67.5", "27.5"],
+        ["1", "60.5", "20.5"],
+    ]
 
 
 def test_a_fixed_exposure_compares_accuracy_and_not_epochs():

@@ -8,9 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from innately.launch.report import rnn_figures, rnn_tables
+from innately.launch.report import rnn_tables
 from innately.launch.report.page import Plot, Section, Table
-from innately.launch.report.rnn_figures import factor_name
+from innately.launch.report.rnn_figures import (
+    curves_figure,
+    factor_name,
+    level_name,
+    means_figure,
+    scores_figure,
+)
 from innately.rnn import statistics
 from innately.rnn import summary as summaries
 
@@ -42,7 +48,7 @@ _METHODS = {
     "censored": "Gehan's test, which keeps the networks that did not learn and ranks them last. The "
     "difference is between restricted means. P(first sooner) is 0.5 if neither is learned sooner.",
 }
-_MOST_SCORE_FIGURES = 4
+_MOST_SCORE_FIGURES, _MOST_COMPARISONS = 4, 70
 
 
 def sections(result: RnnResult) -> list[Section]:
@@ -64,7 +70,8 @@ def summary(result: RnnResult) -> list[Section]:
     conditions = result.cells["condition"].unique() if "epochs" in tables else []
     found = [_epochs(result, tables, name, whole=False) for name in conditions]
     measures = [name for name in _informative(result, tables) if name.startswith(("accuracy", "log"))]
-    found += [_measure(result, tables, measure, whole=False) for measure in measures]
+    if "epochs" not in tables or not _is_sweep(result):
+        found += [_measure(result, tables, measure, whole=False) for measure in measures]
     found.append(Section("Test words", list(_test_words(result, tables, whole=False))))
     return [section for section in found if section.parts]
 
@@ -80,9 +87,10 @@ def _overview(result: RnnResult) -> Iterator[Part]:
     if config.stop == "criterion":
         share = f"{100 * config.criterion:g}%"
         ending = f"A network has learned, and stops, once it classes {share} of its training words right."
+    each = f", {config.restarts:,} for each combination of the settings below" if len(cells) > 1 else ""
     yield (
-        f"{len(result.runs):,} networks were trained on {material}, {config.restarts:,} for each combination "
-        f"of the settings below. An epoch is one pass through a network's training words. {ending}"
+        f"{len(result.runs):,} networks were trained on {material}{each}. "
+        f"An epoch is one pass through a network's training words. {ending}"
     )
     if _has_labels(result):
         yield " ".join(_CONDITIONS[name] for name in cells["condition"].unique())
@@ -107,14 +115,32 @@ def _file_notes(result: RnnResult) -> Iterator[str]:
             yield f"In the {name}, {'; '.join(words.notes)}."
 
 
-def _epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]:
-    if epochs["mean"].notna().any():
-        drawing = rnn_figures.means_figure(result, epochs, "epochs to learn", may_be_log=True)
+def _is_sweep(result: RnnResult) -> bool:
+    """Whether several patterns are compared at each of several settings."""
+    return len(result.factors) > 2 and result.cells["pattern"].nunique() > 1
+
+
+def _mean_epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]:
+    """A cell in which most networks failed is left out, since its mean describes only the lucky few."""
+    shown = epochs["median"].notna()
+    if not shown.any():
+        return
+    means, empty = epochs[["mean", "low", "high"]].where(shown), "most did not learn"
+    drawing = means_figure(result, epochs.assign(**means), "epochs to learn", may_be_log=True, empty=empty)
+    caption = "Mean epochs of the networks that learned, with 95% intervals. Lower is sooner."
+    yield Plot(drawing, caption + ("" if shown.all() else f" There is no point where {empty}."), "epochs")
+    if _is_sweep(result):
+        others = [epochs[name] for name in result.factors if name != "pattern"]
+        typical = means["mean"].groupby(others, sort=False, observed=True).transform("mean")
+        ratios = epochs.assign(**means.div(typical, axis=0))
+        caption = "The same, divided by the mean of the patterns at each setting. Below 1 is favoured."
         yield Plot(
-            drawing,
-            "Mean epochs of the networks that learned, with 95% intervals. Lower is sooner.",
-            "epochs",
+            means_figure(result, ratios, "epochs, relative to all patterns", empty=empty), caption, "bias"
         )
+
+
+def _epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]:
+    yield from _mean_epoch_plots(result, epochs)
     if (epochs["not_learned"] > 0.05 * epochs["runs"]).any():
         shares = [
             statistics.proportion(runs - lost, runs)
@@ -124,31 +150,28 @@ def _epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]:
         caption = (
             "The share that learned at all, with 95% intervals. Where it is low, mean epochs flatter a cell."
         )
-        yield Plot(rnn_figures.means_figure(result, frame, "share that learned"), caption, "learned")
-    curves = pd.concat(_share_learned(result))
+        yield Plot(means_figure(result, frame, "share that learned"), caption, "learned")
+    curves = _with_ends(result, pd.concat(_share_learned(result)))
     caption = (
         "The share of all networks that had learned by each epoch, with 95% bands. Further left is sooner."
     )
-    yield Plot(
-        rnn_figures.curves_figure(result, curves, "share that has learned", steps=True), caption, "survival"
-    )
+    yield Plot(curves_figure(result, curves, "share that has learned", steps=True), caption, "survival")
 
 
 def _share_learned(result: RnnResult) -> Iterator[pd.DataFrame]:
     """Kaplan–Meier curves. With censoring only at the cap, they are plain cumulative shares."""
-    ends = _last_epochs(result)
     for cell in summaries.split_cells(result):
-        end = min(ends[cell.levels["condition"]], cell.settings["max_epochs"])
-        epochs = np.unique(np.linspace(0, end, 401).round())
+        last = max(1, cell.settings["max_epochs"])
+        epochs = np.unique(np.append(0, np.geomspace(1, last, 300).round()))
         counts = np.searchsorted(np.sort(cell.times()), epochs, "right")
         shares = pd.DataFrame([statistics.proportion(count, len(cell.runs)) for count in counts])
         yield shares.rename(columns={"value": "mean"}).assign(epoch=epochs, **cell.levels)
 
 
-def _last_epochs(result: RnnResult) -> pd.Series:
-    """For each condition, where to end a curve: when 98% of the slowest cell's networks have stopped."""
+def _with_ends(result: RnnResult, curves: pd.DataFrame) -> pd.DataFrame:
+    """Add each cell's `end`, the epoch by which 98% of its networks have stopped."""
     by_cell = result.runs.groupby(list(result.factors), sort=False, observed=True)["epochs"]
-    return by_cell.quantile(0.98, interpolation="higher").groupby("condition", observed=True).max()
+    return curves.merge(by_cell.quantile(0.98, interpolation="higher").rename("end").reset_index())
 
 
 def _epochs(result: RnnResult, tables: Tables, condition: str, whole: bool) -> Section:
@@ -162,13 +185,17 @@ def _epochs(result: RnnResult, tables: Tables, condition: str, whole: bool) -> S
             "restricted mean counts each as the most epochs allowed."
         )
     parts: list[Part] = [Table(rnn_tables.epochs_table(result, rows), caption)]
+    if _is_sweep(result):
+        caption = "Mean epochs of the networks that learned, and in brackets how many did not"
+        overview = Table(rnn_tables.sweep_table(result, rows), f"{caption}, of {result.config.restarts:,}.")
+        parts = [overview, *parts] if whole else [overview]
     parts += _comparisons(result, tables, "epochs", [condition], whole)
     return Section(f"Epochs in the {condition} condition", parts)
 
 
 def _comparisons(
     result: RnnResult, tables: Tables, measure: str, conditions: list[str], whole: bool
-) -> Iterator[Table]:
+) -> Iterator[Part]:
     """The terminal gets the first table alone, and that only if it is short."""
     if "comparisons" not in tables:
         return
@@ -179,21 +206,23 @@ def _comparisons(
         caption = (
             f"Comparisons by {factor_name(factor)}: {_METHODS[method]} A finding needs Holm's p below 0.05."
         )
-        if whole or len(own) <= 15:
+        if len(own) <= (_MOST_COMPARISONS if whole else 15):
             table = rnn_tables.comparison_table(result, own, paper=paper and factor == "pattern")
             yield Table(table, caption if whole else "Welch's t-tests, with Holm's correction.")
+        elif whole and method == "welch":
+            yield f"The {len(own):,} comparisons by {factor_name(factor)} are in comparisons.csv."
         if not whole:
             return
 
 
 def _informative(result: RnnResult, tables: Tables) -> dict[str, list[str]]:
-    """For each measure that the study asks about, the conditions in which it can vary. The CSV has them all."""
+    """For each measure that the study asks about, the conditions in which it can vary."""
     rows = tables.get("measures", pd.DataFrame(columns=["measure", "runs", "mean", "condition"]))
     found: dict[str, list[str]] = {}
     withholds = result.config.withhold_words or result.config.train_size
     for (measure, condition), own in rows.groupby(["measure", "condition"], sort=False):
         learned = own[own["runs"] == "learned"]["mean"]
-        perfect = measure == "accuracy" and len(learned) and (learned == 1).all()
+        perfect = measure == "accuracy" and set(learned.dropna()) == {1} and own["mean"].min() > 0.99
         if not (perfect or measure == "forced_choice" or (measure.endswith("_withheld") and not withholds)):
             found.setdefault(measure, []).append(condition)
     return found
@@ -208,7 +237,7 @@ def _measure(result: RnnResult, tables: Tables, measure: str, whole: bool) -> Se
     title = name if measure == "correlation" else f"{name} on {words}"
     parts: list[Part] = [Table(rnn_tables.measure_table(result, rows), meaning)]
     if whole and len(result.cells) > 1:
-        drawing = rnn_figures.means_figure(result, rows[rows["runs"] == "all"], title)
+        drawing = means_figure(result, rows[rows["runs"] == "all"], title)
         parts.insert(
             0, Plot(drawing, f"The mean over networks after training, with 95% intervals. {meaning}", measure)
         )
@@ -221,8 +250,7 @@ def _measure(result: RnnResult, tables: Tables, measure: str, whole: bool) -> Se
 
 
 def _learning_curves(result: RnnResult) -> Iterator[Plot]:
-    curves = result.curves
-    curves = curves[curves["epoch"] <= curves["condition"].map(_last_epochs(result)).astype(int)]
+    curves = _with_ends(result, result.curves)
     for measure, label in (("accuracy", "accuracy in training"), ("loss", "loss (negative log-likelihood)")):
         if measure in curves and curves[measure].notna().any():
             frame = curves.rename(
@@ -231,7 +259,7 @@ def _learning_curves(result: RnnResult) -> Iterator[Plot]:
             caption = f"Mean {measure} on the training words, as each was met in the epoch, with 95% bands."
             if result.config.stop == "criterion":
                 caption += " A network that has stopped keeps its last value."
-            yield Plot(rnn_figures.curves_figure(result, frame, label), caption, f"curves_{measure}")
+            yield Plot(curves_figure(result, frame, label), caption, f"curves_{measure}")
 
 
 def _test_words(result: RnnResult, tables: Tables, whole: bool) -> Iterator[Part]:
@@ -249,9 +277,10 @@ def _test_words(result: RnnResult, tables: Tables, whole: bool) -> Iterator[Part
     if whole:
         yield from _score_plots(result)
     if whole or "test" not in tables:
+        scores = result.scores.replace({"label": {True: "IN", False: "OUT"}})
         unvaried = [name for name in result.factors if result.cells[name].nunique() == 1]
         yield Table(
-            result.scores.drop(columns=unvaried),
+            scores.drop(columns=unvaried),
             "Each word's score, and its standard deviation over networks.",
         )
 
@@ -261,8 +290,8 @@ def _score_plots(result: RnnResult) -> Iterator[Plot]:
     cells = summaries.split_cells(result)
     for number, cell in enumerate(cells[:_MOST_SCORE_FIGURES], 1):
         scores, labels = summaries.word_scores(cell, result)
-        drawing = rnn_figures.scores_figure(scores, labels, result.test.ratings)
-        about = ", ".join(map(rnn_figures.level_name, cell.levels, cell.levels.values()))
+        drawing = scores_figure(scores, labels, result.test.ratings)
+        about = ", ".join(map(level_name, cell.levels, cell.levels.values()))
         caption = "The test words' scores. Further right is more acceptable to the model."
         yield Plot(
             drawing,

@@ -115,7 +115,9 @@ class Layout:
 Panel = tuple[Any, pd.DataFrame]
 
 
-def means_figure(result: RnnResult, frame: pd.DataFrame, y_label: str, *, may_be_log: bool = False) -> Figure:
+def means_figure(
+    result: RnnResult, frame: pd.DataFrame, y_label: str, *, may_be_log: bool = False, empty: str = ""
+) -> Figure:
     """Each cell's `mean` as a point, with a bar from `low` to `high`."""
     layout = Layout.of(result, across=True)
     assert layout.across is not None
@@ -126,16 +128,19 @@ def means_figure(result: RnnResult, frame: pd.DataFrame, y_label: str, *, may_be
         _name_ticks(axes, layout, levels, crowded=len(panels) > 1)
         shared = rows if "condition" in layout.panels else frame
         if may_be_log and shared["mean"].max() > 8 * shared["mean"].min() > 0:
-            _use_log_scale(axes)
+            _use_log_scale(axes, shared["mean"])
+        if rows["mean"].isna().all():
+            axes.text(0.5, 0.5, empty, ha="center", color="0.4", transform=axes.transAxes)
     layout.add_legend(drawing, markers=True)
     return drawing
 
 
 def curves_figure(result: RnnResult, frame: pd.DataFrame, y_label: str, *, steps: bool = False) -> Figure:
-    """Each cell's `mean` against `epoch`, in a band from `low` to `high`."""
+    """Each cell's `mean` against `epoch`, in a band from `low` to `high`, up to the panel's last `end`."""
     layout = Layout.of(result, across=False)
     drawing, panels = layout.draw(frame, "epoch", y_label)
-    for axes, rows in panels:
+    for axes, all_rows in panels:
+        rows = all_rows[all_rows["epoch"] <= all_rows["end"].max()]
         stepped = steps and rows["epoch"].max() <= 30
         for index, line in layout.lines(rows):
             style = _style(index, markers=rows["epoch"].nunique() <= 6)
@@ -232,9 +237,10 @@ def _stacked(label: str, room: int) -> str:
     return "\n".join(textwrap.fill(part, room + 1, break_long_words=False) for part in label.split(": ", 1))
 
 
-def _use_log_scale(axes: Any) -> None:
+def _use_log_scale(axes: Any, means: pd.Series) -> None:
     from matplotlib import ticker
 
-    axes.set_yscale("log", nonpositive="mask")
+    axes.set_yscale("log", nonpositive="clip")
+    axes.set_ylim(means.min() / 1.5, means.max() * 1.5)
     axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_minor_formatter(ticker.NullFormatter())

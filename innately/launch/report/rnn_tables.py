@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,16 @@ def epochs_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
     })  # fmt: skip
 
 
+def sweep_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
+    """Mean epochs with a column for each pattern, and in brackets how many networks did not learn."""
+    lost = [f" ({count:,})" if count else "" for count in rows["not_learned"]]
+    rows = rows.assign(text=np.char.add(_fixed(rows["mean"], 1), lost))
+    columns = {
+        f"pattern {name}": own["text"] for name, own in rows.groupby("pattern", sort=False, observed=True)
+    }
+    return _led_by_factors(result, rows[rows["pattern"] == rows["pattern"].iloc[0]], columns)
+
+
 def measure_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
     """One measure over all networks and, if some did not learn, over those that did, as in the paper."""
     everyone, learned = rows[rows["runs"] == "all"], rows[rows["runs"] == "learned"]
@@ -67,7 +77,7 @@ def comparison_table(result: RnnResult, rows: pd.DataFrame, *, paper: bool = Fal
     }
     if paper:
         columns["paper expects"] = [PAPER_EXPECTS.get(pair, "–") for pair in pairs]
-    return _led_by_factors(result, rows, columns, always=False)
+    return _led_by_factors(result, rows, columns)
 
 
 def word_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
@@ -78,14 +88,12 @@ def word_table(result: RnnResult, rows: pd.DataFrame) -> pd.DataFrame:
         columns[f"{model} [95%]"] = _intervals(own, "value", 2, prefix="")
         if own["p"].notna().any():
             columns[f"{model}, p"] = [_p_value(p) for p in own["p"]]
-    return _led_by_factors(result, networks, columns, always=False)
+    return _led_by_factors(result, networks, columns)
 
 
-def _led_by_factors(
-    result: RnnResult, rows: pd.DataFrame, columns: dict, always: bool = True
-) -> pd.DataFrame:
-    """The columns, after the factors that vary in these rows (or the pattern, if none does)."""
-    varying = [name for name in result.factors if rows[name].nunique() > 1] or ["pattern"] * always
+def _led_by_factors(result: RnnResult, rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    """The columns, after the factors that vary in these rows."""
+    varying = [name for name in result.factors if rows[name].nunique() > 1]
     leading = {factor_name(name): [_level(level) for level in rows[name]] for name in varying}
     return pd.DataFrame(leading | {name: np.asarray(column) for name, column in columns.items()})
 
