@@ -25,7 +25,7 @@ def once(function: Callable[[Any], Any], members: Any, choice: Engine) -> Any:
 
 
 def rounded(product: jax.Array) -> jax.Array:
-    """A product that XLA cannot fuse into a later addition, as it might for some shapes and not for others."""
+    """A product that XLA cannot fuse into a later addition, as it might for only some shapes."""
     return jnp.minimum(product, np.finfo(np.float32).max)
 
 

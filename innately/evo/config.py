@@ -186,6 +186,13 @@ class EvolveConfig(StudySettings):
         """The number of evolutions: replicates times the points of the sweep."""
         return self.replicates * math.prod(map(len, self.sweep.values()))
 
+    def _ignores(self, name: str) -> bool:
+        return {
+            "tournament_size": self.selection != "tournament",
+            "coefficient_step": self.coefficients == "integer",
+            "size_mutation_rate": not any(hidden for _, hidden, _, _ in self.shapes()),
+        }.get(name, False)
+
     @model_validator(mode="after")
     def _check_genomes(self) -> Self:
         for inputs, hidden, outputs, _ in self.shapes():
@@ -223,6 +230,8 @@ class EvolveConfig(StudySettings):
                 raise ValueError(f"sweep names no setting {name!r}{suggestion(name, SWEEPABLE)}")
             if not values or len(set(values)) < len(values):
                 raise ValueError(f"sweep needs one or more values for {name}, each given once")
+            if self._ignores(name):
+                raise ValueError(f"with these settings, sweeping {name} would have no effect")
         try:
             self.points()
         except ValidationError as error:

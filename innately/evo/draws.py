@@ -22,10 +22,11 @@ def seed_key(seed: int, use: str) -> np.ndarray:
     return np.random.SeedSequence([seed, zlib.crc32(use.encode())]).generate_state(2)
 
 
-def branch(key: Key, name: Any) -> jax.Array:
+def branch(key: Key, name: Any) -> Key:
     """An independent key for each name: a string, or a whole number that may be traced."""
-    number = np.uint32(zlib.crc32(name.encode())) if isinstance(name, str) else name
-    first = bits(key, number)
+    if isinstance(name, str):
+        return key + seed_key(0, name)
+    first = bits(key, name)
     return jnp.stack([first, _mix(first ^ key[0]) + key[1]])
 
 

@@ -22,7 +22,7 @@ class Units(NamedTuple):
     inputs: jax.Array
     """`(4, 16)`, or `(1, 16)` where a lane's bands share it."""
     others: jax.Array
-    """Outputs, then hidden units: `(units,)` in a direct layout, and `(rows, 16)` in any other."""
+    """`(rows, 16)`: outputs, then hidden units, then padding."""
 
 
 class LinearMap(NamedTuple):
@@ -49,23 +49,26 @@ def rk4(slope: Callable[[Any], Any], y: Any) -> Any:
 
 def speeds(genome: Genome, layout: Layout) -> Units:
     """Each unit's speed."""
-    bands, *rest = layout.gene_senders()
-    others = layout.receivers() if layout.direct else rest[0]
     by_subnetwork = FRAME_MS / jnp.pad(genome.time_constants, (0, 1), constant_values=FRAME_MS)
-    return Units(*(by_subnetwork[subnetworks_of(genome, units)] for units in (bands, others)))
+    return Units(
+        *(
+            by_subnetwork[subnetworks_of(genome, units)]
+            for units in (layout.gene_senders()[0], layout.others())
+        )
+    )
 
 
 def at_rest(layout: Layout, members: int) -> Units:
     """No activity, for so many networks."""
-    others = layout.receivers() if layout.direct else layout.senders()[1]
-    return Units(*(jnp.zeros((members, *shape), np.float32) for shape in ((DEPTH, LANES), others.shape)))
+    shapes = (DEPTH, LANES), layout.others().shape
+    return Units(*(jnp.zeros((members, *shape), np.float32) for shape in shapes))
 
 
 def integrate(a: Units, weights: Blocks, speed: Units, x: jax.Array) -> Units:
     """The next activities of any network."""
 
     def slope(a: Units) -> Units:
-        net = sum(each_block(lambda w, a: (w * a).sum(-2), weights, a)).sum(-1)
+        net = jnp.concatenate(each_block(jnp.multiply, weights, a), -2).sum(-2).sum(-1)
         to_inputs, to_others = _by_kind(net, a)
         return Units((to_inputs + x - a.inputs) * speed.inputs, (to_others - a.others) * speed.others)
 
@@ -79,19 +82,19 @@ def _by_kind(net: jax.Array, a: Units) -> tuple[Any, jax.Array]:
     return to_inputs, jnp.pad(rest, (0, a.others.size - len(rest))).reshape(a.others.shape)
 
 
-def linear_map(speed: Units) -> LinearMap:
+def linear_map(speed: Units, units: int) -> LinearMap:
     """Without feedback, RK4 is linear in the activities and the input: read its coefficients off `rk4`."""
     gain = jax.tree.map(lambda speed: rk4(lambda a: (1 - a) * speed, jnp.zeros_like(speed)), speed)
-    sender, receiver = jnp.broadcast_arrays(speed.inputs, speed.others[:, None, None])
+    sender, receiver = jnp.broadcast_arrays(speed.inputs, speed.others.reshape(-1, 1, 1)[:units])
     start = jnp.ones_like(sender), jnp.zeros_like(receiver)
     _, echo = rk4(lambda a: (-a[0] * sender, (a[0] - a[1]) * receiver), start)
-    return LinearMap(gain, echo / gain.others[:, None, None])
+    return LinearMap(gain, echo / gain.others.reshape(-1, 1, 1)[:units])
 
 
 def integrate_direct(a: Units, weights: Blocks, step: LinearMap, x: jax.Array) -> Units:
     """`integrate`, for a network that runs straight from inputs to outputs, in one pass over its weights."""
     gap = a.inputs - x
-    net = (weights[0] * (x + step.lag * gap)).sum(-2).sum(-1)
+    _, net = _by_kind((weights[0] * (x + step.lag * gap)).sum(-2).sum(-1), a)
     return _clipped(Units(a.inputs - step.gain.inputs * gap, a.others + step.gain.others * (net - a.others)))
 
 

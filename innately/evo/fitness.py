@@ -34,7 +34,7 @@ def paper(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
 
 
 def balanced(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
-    """The mean distance between tokens of different phones, less that between tokens of the same phone."""
+    """The mean distance between tokens of different phones, less that within a phone."""
     apart, together, different, same = _pair_sums(outputs, phones, choice)
     return apart / jnp.maximum(different, 1) - together / jnp.maximum(same, 1)
 
@@ -76,7 +76,7 @@ def check_fitness(fitness: Fitness, outputs: int) -> None:
 
 
 def _pair_sums(outputs: jax.Array, phones: jax.Array, choice: Engine) -> tuple[jax.Array, ...]:
-    """Over pairs of different phones and of the same phone: the sums of distances, and the numbers of pairs."""
+    """The sums of distances, then the numbers of pairs, for different phones and for the same one."""
 
     def pair_distances(sums: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
         (points, phone, place), (point, other, other_place) = held, token

@@ -1,7 +1,7 @@
 """The first population: its shapes, the user's seeds among it, and the room that its descendants can need."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -10,7 +10,7 @@ import numpy as np
 
 from innately.errors import InputError
 from innately.evo import draws
-from innately.evo.breeding import Genetics, allowed_blocks, founder
+from innately.evo.breeding import Genetics, allowed_blocks, founder, free_genes
 from innately.evo.config import EvolveConfig
 from innately.evo.genome import HIDDEN, Genome, blank, species, stack, take, trim
 from innately.evo.knobs import Knobs, knobs_of
@@ -24,6 +24,8 @@ class Founders(NamedTuple):
     species: np.ndarray
     seeds: int
     layout: Layout
+    genes: int
+    """The number of genes in which two genomes could differ."""
 
     @classmethod
     def of(cls, config: EvolveConfig, seeds: Sequence[Genome] = ()) -> "Founders":
@@ -34,7 +36,9 @@ class Founders(NamedTuple):
             )
         genomes = [*map(trim, seeds), *(blank(*shape, config.coefficient_count) for shape in config.shapes())]
         kinds, numbers = stack(genomes), species(genomes)
-        return cls(kinds, numbers, len(seeds), Layout.of(_fullest(config, kinds, numbers)))
+        return cls(
+            kinds, numbers, len(seeds), Layout.of(_fullest(config, kinds, numbers)), _genes(config, kinds)
+        )
 
     def kind_of(self, places: np.ndarray) -> np.ndarray:
         """The row of `kinds` for each place in a first population."""
@@ -50,6 +54,18 @@ def _fullest(config: EvolveConfig, kinds: Genome, numbers: np.ndarray) -> Genome
     allowed = np.stack([allowed_blocks(config.pathways, roles) for roles in kinds.roles])
     sizes = np.maximum(largest[numbers], grown * (kinds.roles == HIDDEN))
     return kinds._replace(sizes=sizes, connections=kinds.connections + allowed)
+
+
+def _genes(config: EvolveConfig, kinds: Genome) -> int:
+    free = [free_genes(Genetics.of(config), take(kinds, row)) for row in range(len(kinds.roles))]
+    varying = jax.tree.map(
+        lambda genes, *free: reduce(np.logical_or, free, (genes != genes[0]).any(0)), kinds, *free
+    )
+    return int(
+        sum(
+            part.sum() for part in (varying.sizes, varying.time_constants, varying.connections, varying.rules)
+        )
+    )
 
 
 def draw(

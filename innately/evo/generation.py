@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from innately.engine import ordered_sum
 from innately.evo import draws
-from innately.evo.breeding import Genetics, crossover, free_genes, mutate
+from innately.evo.breeding import Genetics, crossover, mutate
 from innately.evo.genome import Array, Genome, take
 from innately.evo.knobs import Knobs
 from innately.evo.scoring import Trial, evaluate, spread
@@ -30,6 +30,7 @@ class Metrics(NamedTuple):
     best: Array
     mean: Array
     diversity: Array
+    """Here, the number of genes in the population that differ from the fittest genome's."""
 
 
 class Algorithm(NamedTuple):
@@ -98,21 +99,16 @@ def _at(knobs: Knobs, points: jax.Array) -> Knobs:
     return jax.tree.map(lambda x: x[points], knobs)
 
 
-@partial(jax.jit, static_argnums=0)
-def measure(genetics: Genetics, population: Population) -> Metrics:
+@jax.jit
+def measure(population: Population) -> Metrics:
     """Each run's metrics. The mean leaves out genomes that diverged."""
 
     def one(genomes: Genome, fitness: jax.Array) -> Metrics:
-        finite, fittest = jnp.isfinite(fitness), take(genomes, jnp.argmax(fitness))
-        free = jax.tree.map(
-            lambda free, genes: jnp.broadcast_to(free, genes.shape), free_genes(genetics, fittest), fittest
-        )
-        differ = jax.tree.map(
-            lambda free, own, all: (free & (own != all)).reshape(len(all), -1).sum(1), free, fittest, genomes
-        )
-        genes = sum(part.sum() for part in free)
-        diversity = ordered_sum(sum(differ).astype(jnp.float32)) / (genes * jnp.float32(len(fitness) - 1))
-        return Metrics(fitness.max(), ordered_sum(jnp.where(finite, fitness, 0.0)) / finite.sum(), diversity)
+        finite, fittest = jnp.isfinite(fitness), jnp.argmax(fitness)
+        genes = genomes.sizes, genomes.time_constants, genomes.connections, genomes.rules
+        differ = sum((own != own[fittest]).reshape(len(own), -1).sum(1) for own in genes)
+        mean = ordered_sum(jnp.where(finite, fitness, 0.0)) / finite.sum()
+        return Metrics(fitness.max(), mean, ordered_sum(differ.astype(jnp.float32)))
 
     return jax.vmap(one)(population.genomes, population.fitness)
 
@@ -132,7 +128,7 @@ def steps(
 
     def next_generation(k: jax.Array, carry: tuple[Population, Metrics]) -> tuple[Population, Metrics]:
         population = step(algorithm, tape, knobs, key, carry[0], done + 1 + k)
-        metrics = measure(algorithm.genetics, population)
+        metrics = measure(population)
         return population, jax.tree.map(lambda log, new: log.at[k].set(new), carry[1], metrics)
 
     empty = jnp.zeros((most, len(population.fitness)), jnp.float32)

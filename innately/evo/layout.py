@@ -67,8 +67,12 @@ class Layout(NamedTuple):
 
     def senders(self) -> tuple[np.ndarray, ...]:
         """For each block, the number of the unit at each of its `(rows, 16)` places."""
-        bands, others = in_lanes(np.arange(BANDS)), BANDS + np.arange(self.units + -self.units % LANES)
-        return (bands,) if self.direct else (bands, others.reshape(-1, LANES))
+        bands = in_lanes(np.arange(BANDS))
+        return (bands,) if self.direct else (bands, self.others())
+
+    def others(self) -> np.ndarray:
+        """The numbers of the output and hidden units, padded to `(rows, 16)`."""
+        return BANDS + np.arange(self.units + -self.units % LANES).reshape(-1, LANES)
 
     def gene_senders(self) -> tuple[np.ndarray, ...]:
         """`senders`, with one row to stand for all four where the bands share their genes."""

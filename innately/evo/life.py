@@ -43,9 +43,12 @@ def develop(model: Model, genomes: Genome, learning_rates: jax.Array) -> Body:
         connected = tuple(block > 0 for block in numbers)
         return Body(dynamics.speeds(genome, model.layout), genes, connected, output_count(genome))
 
+    def linear_map(speed: Units) -> LinearMap:
+        return dynamics.linear_map(speed, model.layout.units)
+
     body = jax.vmap(one)(genomes, learning_rates)
     if model.layout.direct:
-        body = body._replace(timing=once(dynamics.linear_map, body.timing, model.engine))
+        body = body._replace(timing=once(linear_map, body.timing, model.engine))
     return body
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import pairwise
 
 import jax
 import numpy as np
@@ -140,7 +141,7 @@ def _table(
         if np.shape(spectrum)[1:] != (BANDS,):
             raise InputError(f"a spectrum has the shape (frames, {BANDS}), not {np.shape(spectrum)}")
         frames[start : start + len(spectrum)] = in_lanes(network_input(spectrum, config.frontend))
-    return frames, [np.arange(start, end) for start, end in zip(starts, starts[1:], strict=False)]
+    return frames, [np.arange(start, end) for start, end in pairwise(starts)]
 
 
 def _padded(streams: Sequence[np.ndarray], width: int | None = None) -> tuple[np.ndarray, np.ndarray]:

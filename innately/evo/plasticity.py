@@ -51,7 +51,7 @@ def learn(w: jax.Array, genes: Plasticity, post: jax.Array, pre: jax.Array, rule
 
 
 def check_rule(rule: Rule | None, coefficients: int) -> None:
-    """Refuse a rule that does not map its arguments to one number, or genomes that do not suit the paper's."""
+    """Refuse a rule that does not give one number, or genomes that do not suit the paper's rule."""
     if rule is None:
         if coefficients != len(TERMS):
             raise InputError(

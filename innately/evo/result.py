@@ -26,12 +26,12 @@ class EvolveResult:
     """A row per run and `generation` (0 is the first population): the `best` and `mean` fitness, and the
     `diversity`, which is the mean share of genes in which a genome differs from the fittest."""
     finalists: pd.DataFrame
-    """A row per run and finalist: its `rank` (1 is the run's best), the `fitness` that selection saw, its mean
-    fitness when `rescored` on fresh lives, and that mean's `standard_error`."""
+    """A row per run and finalist: its `rank` (1 is the run's best), the `fitness` that selection saw, its
+    mean fitness when `rescored` on fresh lives, and that mean's `standard_error`."""
     finalist_genomes: Genome
     """A population with a genome for each row of `finalists`."""
     runs: pd.DataFrame
-    """A row per run: its best genome's `rescored` fitness, and its `abx_error` on the test speech in percent."""
+    """A row per run: its best genome's `rescored` fitness, and its `abx_error` on test speech, in %."""
     best_run: int
     """The run whose best genome has the highest rescored fitness. Test speech plays no part in the choice."""
     network: Network

@@ -135,7 +135,7 @@ class Evolution:
     def score(
         self, generation: int, runs: np.ndarray, genomes: Genome, keys: np.ndarray, who: np.ndarray
     ) -> np.ndarray:
-        """The fitness of `genomes[who]` in these runs. Batches are cut to one size, so as to compile only once."""
+        """The fitness of `genomes[who]` in these runs, in batches of one size so as to compile once."""
         (trial, tape), config = self.speech_at(generation), self.config
         size = min(config.runs * config.population, trial.chunk * jax.device_count())
         batches = np.minimum(np.arange(len(runs) + -len(runs) % size), len(runs) - 1).reshape(-1, size)
@@ -155,7 +155,7 @@ class Evolution:
         species = self.founders.species[self.founders.kind_of(places)]
         flat = Population(genomes, self.score(0, runs, genomes, keys, np.arange(len(runs))), species)
         population = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), flat)
-        metrics = generation.measure(Genetics.of(self.config), population)
+        metrics = generation.measure(population)
         records = self._records(0, Metrics(*(np.asarray(column)[None] for column in metrics)))
         return State(np.array(0, np.int32), population), records
 
@@ -181,4 +181,5 @@ class Evolution:
         records["generation"], records["replicate"] = first + offsets, records["run"] % self.config.replicates
         for name, column in metrics._asdict().items():
             records[name] = column
+        records["diversity"] /= self.founders.genes * (self.config.population - 1)
         return records.ravel()
