@@ -14,7 +14,7 @@ import jax.numpy as jnp
 
 from innately import engine
 from innately.rnn.cells import Plan
-from innately.rnn.draws import fold, permute, training_places
+from innately.rnn.draws import fold, permute, training_places, weights_key
 from innately.rnn.encoding import Encoding, Row
 from innately.rnn.network import Model, Network, Tally
 from innately.settings import Engine
@@ -85,7 +85,7 @@ class Programs:
 
     @cached_property
     def train(self) -> Callable[[Pool, Lessons, Plan, Row], tuple[Pool, Any]]:
-        """Give the lessons. Returns the pool, and each network's tally and number of witnesses classed wrong."""
+        """Give the lessons. Returns the pool, each network's tally, and how many witnesses it fails."""
 
         def train(pool: Pool, lessons: Lessons, plan: Plan, table: Row) -> tuple[Pool, Any]:
             networks, tally, wrong = engine.over_devices(self._teach, lessons, pool, plan, table)
@@ -110,11 +110,9 @@ class Programs:
 
     def _network(self, cell: Plan, restart: jax.Array, parameters: Any, row: Row) -> Network:
         if parameters is None:
-            key = jax.random.wrap_key_data(
-                jnp.stack([cell.key, restart.astype(jnp.uint32)]), impl="threefry2x32"
-            )
+            key = weights_key(cell.key, restart)
             parameters = self.model.init(key, cell.scale if self.scaled else None, row)
-        return Network(parameters, self.model.optimiser(cell.rate).init(parameters))
+        return self.model.network(parameters, cell.rate)
 
     def _teach(
         self, lessons: Lessons, pool: Pool, plan: Plan, table: Row

@@ -90,7 +90,7 @@ def plan_of(cells: list[Cell], materials: Materials, seed: int) -> Plan:
 
 
 def _key(seed: int, cell: Cell) -> int:
-    """A cell's draws follow from what it is, and from which words its pattern holds, not from any name or place.
+    """A cell's draws follow from its settings and its pattern's words, not from any name or place.
 
     The number of epochs is left out, so that a longer run continues a shorter one.
     """

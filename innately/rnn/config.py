@@ -80,14 +80,14 @@ class RnnConfig(StudySettings):
     `gru-predictor` or `lstm-predictor`, which learn from IN words alone. Unset, `elman`, or `predictor` for a
     list with no OUT words."""
     hidden: Sweep[Annotated[int, Field(ge=1, le=1024)]] | None = None
-    """Hidden units (in each tier, for `tier`). Unset, the paper's 10, or 16 for a list with no OUT words."""
+    """Hidden units (in each tier, for `tier`). Unset, the paper's 10, or 32 for a list with no OUT words."""
     activation: Sweep[Literal["tanh", "sigmoid", "relu"]] = ("tanh",)
     """The hidden units' activation. Ours."""
     init_scale: Sweep[Annotated[float, Field(gt=0, le=1000)] | Literal["fan-in"]] = ("fan-in",)
     """`fan-in` draws each layer uniformly in ±1/√fan-in. A number *s* draws every weight and bias in ±*s*.
     Ours."""
-    learning_rate: Sweep[Annotated[float, Field(gt=0, le=1000)]] = (0.01,)
-    """The optimiser's step size."""
+    learning_rate: Sweep[Annotated[float, Field(gt=0, le=1000)]] | None = None
+    """The optimiser's step size. Unset, the paper's 0.01, or 0.003 for a list with no OUT words."""
     train_size: Sweep[Annotated[int, Field(ge=2)]] | None = None
     """How many words each network draws to train on. Unset, all in `full`; and in `subset`, a quarter of
     the IN words and as many others."""

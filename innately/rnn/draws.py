@@ -4,14 +4,18 @@
 of an order is worked out alone, by a small block cipher on the numbers below `size`.
 """
 
+import math
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.extend.random import define_prng_impl
 
-ROUNDS = 6
+ROUNDS = 8
 FEW = 64
 """A Feistel network mixes fewer things than this too slowly, so they pass through `PASSES` of them."""
-PASSES = 6
+PASSES = 4
 
 
 def _mix(x: jax.Array) -> jax.Array:
@@ -24,6 +28,37 @@ def _mix(x: jax.Array) -> jax.Array:
 def fold(key: jax.Array, number: jax.Array | int) -> jax.Array:
     """A new uint32 key, which differs for every number."""
     return _mix(key ^ _mix(jnp.asarray(number).astype(jnp.uint32) + jnp.uint32(0x9E3779B9)))
+
+
+def _child(key: jax.Array, number: jax.Array) -> jax.Array:
+    """`(..., 2)` keys from one of two uint32, for numbers of any shape."""
+    left = fold(key[0], number)
+    right = fold(key[1], left)
+    return jnp.stack([fold(left, right), right], axis=-1)
+
+
+def _children(key: jax.Array, shape: Any) -> jax.Array:
+    return _child(key, jnp.arange(math.prod(shape)).reshape(shape))
+
+
+def _bits(key: jax.Array, width: int, shape: Any) -> jax.Array:
+    pairs = _children(key, shape)
+    return lax.bitcast_convert_type(pairs, jnp.uint64) if width > 32 else pairs[..., 1].astype(f"uint{width}")
+
+
+_HASH = define_prng_impl(
+    key_shape=(2,),
+    seed=lambda seed: _child(jnp.zeros(2, jnp.uint32), seed),
+    split=lambda key, shape: _children(~key, shape),
+    random_bits=_bits,
+    fold_in=lambda key, number: _child(key + 1, number),
+    name="innately",
+)
+
+
+def weights_key(cell: jax.Array, restart: jax.Array) -> jax.Array:
+    """A key for `jax.random` that draws by the same hash. Threefry would take seconds longer to compile."""
+    return jax.random.wrap_key_data(jnp.stack([~cell, restart.astype(jnp.uint32)]), impl=_HASH)
 
 
 def _add_noise(x: jax.Array, source: jax.Array, key: jax.Array, modulus: jax.Array) -> jax.Array:
@@ -58,12 +93,17 @@ def permute(keys: jax.Array, places: jax.Array, sizes: jax.Array) -> jax.Array:
     passes = jnp.where(size < FEW, PASSES, 1)
 
     def one_pass(number: jax.Array, x: jax.Array) -> jax.Array:
-        """Whatever lands in a spare cell of the grid goes through the cipher again."""
         round_keys = fold(keys[:, None], number * ROUNDS + jnp.arange(ROUNDS))
-        x = jnp.where(number < passes, _feistel(round_keys, x, size), x)
-        return lax.while_loop(
-            lambda x: (x >= size).any(), lambda x: jnp.where(x < size, x, _feistel(round_keys, x, size)), x
-        )
+
+        def walk(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            """Everything goes through the cipher once, and again while it lands in a spare cell."""
+            x, first = state
+            moving = (first & (number < passes)) | (x >= size)
+            return jnp.where(moving, _feistel(round_keys, x, size), x), jnp.bool_(False)
+
+        return lax.while_loop(lambda state: state[1] | (state[0] >= size).any(), walk, (x, jnp.bool_(True)))[
+            0
+        ]
 
     return lax.fori_loop(0, passes.max(), one_pass, start).astype(jnp.int32)
 

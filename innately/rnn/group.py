@@ -21,7 +21,7 @@ STRETCH = 64, 1024
 """A lesson is as long as the shortest epoch, within these limits."""
 POOL_BYTES = 2**28
 SCORES_AT_ONCE = 2**22
-LARGE = 6000
+LARGE = 9000
 """Parameters times segments, past which the fused engine is not expected to take a step."""
 
 

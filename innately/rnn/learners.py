@@ -166,7 +166,7 @@ class MaxEnt(nn.Module):
 
 
 def literals(features: Any) -> Any:
-    """`(..., 2 * length * features)` bool: whether each feature at each position is +, then whether it is −."""
+    """`(..., 2 * length * features)` bool: whether each feature at each position is +, then −."""
     values = features.reshape(*features.shape[:-2], -1)
     return (np if isinstance(values, np.ndarray) else jnp).concatenate([values > 0, values < 0], axis=-1)
 
@@ -184,11 +184,14 @@ class Predictor(nn.Module):
 
 
 class Custom(nn.Module):
-    """A user's module, called with `features` or, if it needs a second argument, `features, present`."""
+    """A user's module, called with a word's features, and with its mask if it takes `present`."""
 
     module: nn.Module
 
+    def setup(self) -> None:
+        nn.share_scope(self, self.module)
+
     def __call__(self, word: Word) -> jax.Array:
-        arguments = inspect.signature(self.module.__call__).parameters.values()
-        needed = sum(argument.default is argument.empty for argument in arguments)
-        return self.module(word.features, *[jnp.asarray(word.present)][: needed > 1])
+        if "present" in inspect.signature(self.module.__call__).parameters:
+            return self.module(word.features, present=jnp.asarray(word.present))
+        return self.module(word.features)

@@ -1,8 +1,8 @@
 """The one training loop, over a bounded pool of networks that is refilled as they finish.
 
-Each round, every live network takes a stretch of its epoch. To have learned, a network must class its training
-words right, and scoring them all would add a third to every epoch. So it is first asked its *witnesses*, the
-words that it did worst on when last scored. While it fails those it cannot have learned, and nothing is lost.
+Each round, every live network takes a stretch of its epoch. To have learned, a network must class its
+training words right, and scoring them all would add half to every epoch. So it is first asked its
+*witnesses*, the words that it did worst on when last scored: while it fails those, it cannot have learned.
 """
 
 from collections.abc import Callable, Iterator
@@ -173,7 +173,7 @@ class Loop:
         return records
 
     def _hold_curves(self, done: np.ndarray, scores: np.ndarray, rows: np.ndarray, verdict: Verdict) -> None:
-        """From now on, a network counts in the curves with its last loss and accuracy on its training words."""
+        """From now on, the curves count a network's last loss and accuracy on its training words."""
         group, cell = self.group, self.slots.cell[done]
         index, length = (1, cell, self.slots.epoch[done]), group.epoch_length[cell]
         if group.programs.predicts:

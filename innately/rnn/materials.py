@@ -74,6 +74,7 @@ def resolve(config: RnnConfig, materials: Materials, listed: bool, modules: tupl
         "conditions": ("full",) if listed else ("full", "subset"),
         "learner": ("elman",),
         "hidden": (10,),
+        "learning_rate": (0.01,),
         "stop": "criterion",
         "epochs": (int(np.clip(LABELLED_UPDATES // max(count, 1), 3, 400)) if listed else 400,),
         "restarts": (100 if count <= 1000 else 16) if listed else 3000,
@@ -83,7 +84,8 @@ def resolve(config: RnnConfig, materials: Materials, listed: bool, modules: tupl
         epochs = int(np.clip(round(LEXICON_UPDATES / max(count, 1)), 1, 100))
         defaults |= {
             "learner": ("predictor",),
-            "hidden": (16,),
+            "hidden": (32,),
+            "learning_rate": (0.003,),
             "stop": "fixed",
             "epochs": (epochs,),
             "restarts": 8,

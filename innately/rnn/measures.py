@@ -22,7 +22,7 @@ def log_sigmoid(odds: np.ndarray) -> np.ndarray:
 
 
 def thresholds(scores: np.ndarray, counted: np.ndarray, positives: np.ndarray) -> np.ndarray:
-    """`(networks, 1)`: a predictor calls IN as many of its training words as are labelled so, the likeliest."""
+    """`(networks, 1)`: the score that as many of a predictor's training words pass as are labelled IN."""
     ranked = np.sort(np.where(counted, -scores, np.inf), axis=1)
     either_side = np.minimum(positives[:, None] + [-1, 0], ranked.shape[1] - 1)
     return -np.take_along_axis(ranked, either_side, axis=1).mean(axis=1, keepdims=True)

@@ -46,25 +46,22 @@ class Model:
     def layout(self, vocabulary: int) -> tuple[Network, bool]:
         """The shapes in one network, and whether it predicts segments rather than classifies."""
 
-        def trace(row: Row) -> tuple[Network, jax.Array]:
-            logits, variables = self.module.init_with_output(jax.random.key(0), self.words.word(row))
+        def trace(table: Row) -> tuple[Network, Any]:
+            word = self.words.word(jax.tree.map(lambda column: column[0], table))
+            logits, variables = self.module.init_with_output(jax.random.key(0), word)
             if set(variables) != {"params"}:
-                raise InputError(
-                    f"a module must have parameters and no other variables, not {list(variables)}"
-                )
-            return Network(
-                variables["params"], self.optimiser(jnp.float32(1)).init(variables["params"])
-            ), logits
+                raise InputError(f"a module's only variables must be `params`, not {list(variables)}")
+            return self.network(variables["params"], jnp.float32(1)), logits
 
-        network, logits = jax.eval_shape(
-            trace, Row(*(jax.ShapeDtypeStruct(x.shape[1:], x.dtype) for x in self.words.table))
-        )
+        network, logits = jax.eval_shape(trace, self.words.table)
         shape, predictor = getattr(logits, "shape", None), (self.words.shape[0] + 1, vocabulary + 1)
         if shape not in ((2,), predictor):
-            raise InputError(
-                f"a module must return logits of shape (2,), or {predictor} to predict, not {shape}"
-            )
+            raise InputError(f"a module must return logits of shape (2,) or {predictor}, not {shape}")
         return network, shape == predictor
+
+    def network(self, parameters: Any, rate: jax.Array) -> Network:
+        """A network that has met no word."""
+        return Network(parameters, _plain(self.optimiser(rate).init(parameters)))
 
     def init(self, key: jax.Array, scale: jax.Array | None, row: Row) -> Any:
         """Parameters from the module's own initialisers or, where `scale` is above 0, uniform in ±`scale`."""
@@ -82,12 +79,13 @@ class Model:
 
     def learn(self, network: Network, rate: jax.Array, row: Row) -> tuple[Network, Tally]:
         """One update, down the gradient of one word's negative log-likelihood."""
-        (loss, score), gradient = jax.value_and_grad(self._judge, has_aux=True)(network.parameters, row)
-        updates, state = self.optimiser(rate).update(gradient, network.optimiser_state, network.parameters)
-        right = jnp.where(row.label, score, -score) > 0
-        return Network(optax.apply_updates(network.parameters, updates), state), Tally(
-            loss, right.astype(loss.dtype)
-        )
+        parameters, optimiser = network.parameters, optax.with_extra_args_support(self.optimiser(rate))
+        (loss, score), gradient = jax.value_and_grad(self._judge, has_aux=True)(parameters, row)
+        state = _typed(network.optimiser_state, like=optimiser.init(parameters))
+        extras = {"value": loss, "grad": gradient, "value_fn": lambda moved: self._judge(moved, row)[0]}
+        updates, state = optimiser.update(gradient, state, parameters, **extras)
+        right = (jnp.where(row.label, score, -score) > 0).astype(loss.dtype)
+        return Network(optax.apply_updates(parameters, updates), _plain(state)), Tally(loss, right)
 
     def _judge(self, parameters: Any, row: Row) -> tuple[jax.Array, jax.Array]:
         """The loss and the score."""
@@ -97,3 +95,19 @@ class Model:
             return -jnp.where(row.label, log_p[0], log_p[1]), logits[0] - logits[1]
         total = jnp.where(row.targets[:, None] == jnp.arange(logits.shape[1]), log_p, 0).sum()
         return -total, total
+
+
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(jnp.asarray(leaf).dtype, jax.dtypes.prng_key)
+
+
+def _plain(state: Any) -> Any:
+    """An optimiser's state with any random key as plain numbers, which can be stored."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, state)
+
+
+def _typed(state: Any, like: Any) -> Any:
+    def restore(leaf: jax.Array, model: Any) -> jax.Array:
+        return jax.random.wrap_key_data(leaf, impl=jax.random.key_impl(model)) if _is_key(model) else leaf
+
+    return jax.tree.map(restore, state, like)

@@ -41,8 +41,8 @@ class RnnStudy:
         test: More words to score.
         module: A Flax module to train, or several by name, which `learner` may list beside the built-in
             ones. It maps one word's `(length, features)` to the two logits of IN and OUT, or to a predictor's
-            `(length + 1, segments + 1)`. Short words end in rows of zeros, and a module that takes a second
-            argument is given the `(length,)` mask of the real ones.
+            `(length + 1, segments + 1)`. Short words end in rows of zeros, and a module with an argument
+            named `present` is given the `(length,)` mask of the real ones.
         optimiser: An optax optimiser, or a function from the learning rate to one, such as `optax.rmsprop`.
         weights: The `weights` of an earlier result, to start from.
     """
@@ -190,14 +190,17 @@ def _modules(module: nn.Module | Mapping[str, nn.Module] | None) -> dict[str, nn
     modules = dict(module) if isinstance(module, Mapping) else {} if module is None else {"custom": module}
     for given in modules.values():
         if not isinstance(given, nn.Module):
-            raise InputError(f"`module` must be an instance of flax.linen.Module, not {given!r}")
+            raise InputError(
+                f"`module` must be an instance of flax.linen.Module, not of {type(given).__name__}; "
+                "flax.nnx.bridge.to_linen makes one of an NNX class"
+            )
     return modules
 
 
 def _optimiser(config: RnnConfig, given: optax.GradientTransformation | Optimiser | None) -> Optimiser:
     if given is None or callable(given):
         return given or OPTIMISERS[config.optimiser]
-    if len(config.learning_rate) > 1:
+    if len(config.learning_rate or ()) > 1:
         raise InputError("to sweep `learning_rate`, give `optimiser` as a function of it, such as optax.adam")
     return lambda rate: given
 
@@ -211,7 +214,10 @@ def _check_fit(name: str, group: Group) -> None:
         raise InputError('a list with no OUT words has no criterion; use stop = "fixed"')
     if materials.test is None or group.test is None:
         return
-    if name in ("perceptron", "maxent") and group.test.shape != model.words.shape:
+    if group.test.shape != model.words.shape and (
+        name == "maxent"
+        or replace(model, words=group.test).layout(len(materials.vocabulary))[0] != group.network
+    ):
         raise InputError(f"the learner {name!r} cannot score a test word longer than every training word")
     outside = np.setdiff1d(
         materials.test.segments, [*materials.vocabulary, len(materials.test.table.segments)]
@@ -228,7 +234,7 @@ def _totals(state: State) -> Totals:
 
 
 def _views(buffer: np.ndarray, layout: Any) -> Any:
-    """A tree like `layout`, whose leaves are views of a buffer of bytes. The widest go first, to stay aligned."""
+    """A tree like `layout` of views into a buffer of bytes. The widest go first, for alignment."""
     leaves, structure = jax.tree.flatten(layout)
     views, start = list(leaves), 0
     for number, leaf in sorted(enumerate(leaves), key=lambda item: -item[1].itemsize):

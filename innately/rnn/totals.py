@@ -24,8 +24,8 @@ class Totals(NamedTuple):
 def no_totals(cells: int, epochs: int, test_words: int) -> Totals:
     if cells * (4 * epochs + test_words) > 4 * MOST_ENTRIES:
         raise InputError(
-            f"{cells:,} cells of {epochs:,} epochs and {test_words:,} test words are too many to keep curves and "
-            "scores for; split the sweep"
+            f"{cells:,} cells of {epochs:,} epochs and {test_words:,} test words are too many "
+            "to keep curves and scores for; split the sweep"
         )
     curve = 3, 2, cells, epochs + 1
     return Totals(np.zeros(curve), np.zeros(curve), np.zeros((3, cells, max(test_words, 1))))

@@ -1,0 +1,164 @@
+"""Users' own words, learners and designs."""
+
+import flax.linen as nn
+import jax
+import numpy as np
+import optax
+import pytest
+
+from innately.datasets.phonology import WordList, read_features, read_words, template_words
+from innately.errors import InputError
+from innately.rnn.batches import Births
+from innately.rnn.config import RnnConfig
+from innately.rnn.study import RnnStudy
+from tests.rnn.studies import complete, make, run
+
+TABLE = read_features("doucette")
+CVCV = template_words(TABLE)
+LEXICON = WordList.from_words(TABLE, ["d a"] * 6 + ["t i"] * 3 + ["t i k"])
+LABELLED = WordList.from_words(TABLE, ["d a", "t a"], [1, 0])
+LONGER = WordList.from_words(TABLE, ["d a d"])
+
+
+class Bag(nn.Module):
+    @nn.compact
+    def __call__(self, word, present):
+        return nn.Dense(2)(word.sum(axis=0) / present.sum())
+
+
+def test_a_predictor_learns_how_often_each_word_is_repeated():
+    test = WordList.from_words(TABLE, ["d a", "t i", "t i k", "d i", "d a d a"])
+    study = make(words=LEXICON, test=test, learning_rate=0.03, epochs=300, restarts=2, engine="xla")
+    study.groups[0].rounds_per_slice = 100
+    assert study.progress(study.advance(study.init())[0]) == (2 * 100 * 10, 2 * 300 * 10)
+    result = complete(study)
+    assert result.scores["word"].tolist() == list(test.words)
+    np.testing.assert_allclose(np.exp(result.scores["score"]), [0.6, 0.3, 0.1, 0, 0], atol=0.04)
+    entropy = -(6 * np.log(0.6) + 3 * np.log(0.3) + np.log(0.1)) / 31
+    np.testing.assert_allclose(result.runs["log_probability"], -entropy, atol=0.02)
+
+
+def test_a_predictor_learns_a_pattern_from_its_in_words():
+    runs = run(patterns="+C1.voi", conditions="full", learner="predictor", restarts=2, engine="xla").runs
+    assert runs["learned"].all() and (runs["epochs"] < 10).all() and (runs["accuracy"] == 1).all()
+
+
+def test_withheld_words_and_segments_are_never_trained_on_and_are_measured_apart():
+    twice = CVCV.take(np.tile(np.arange(256), 2))
+    design = {
+        "withhold_words": 0.25,
+        "withhold_segments": "g",
+        "train_size": [20, 150],
+        "stop": "fixed",
+        "epochs": 2,
+    }
+    study = make(words=twice, test=twice, patterns="+C1.voi", restarts=1, engine="xla", **design)
+    group, materials = study.groups[0], study.materials
+    state, _ = study.advance(study.init())
+    result = complete(study)
+    assert state["group"] == 1 and (result.runs["epochs"] == 2).all()
+
+    new, truth = twice.containing(["g"]), twice.inputs()[:, 0, 0] > 0
+    assert np.array_equal(materials.trainable[:256], materials.trainable[256:])
+    assert not materials.trainable[new].any() and 90 < materials.trainable[:256].sum() < 125
+    births = Births(*np.int32([[0, 1], [0, 1], [0, 0]]), None)
+    rows = np.asarray(
+        group.programs.start(jax.device_put(group.empty()[0]), births, *group.start_arguments).rows
+    )
+    for cell, size in enumerate([20, 150]):
+        chosen, labels = np.divmod(rows[cell, :size], 2)
+        assert materials.trainable[chosen].all() and np.array_equal(labels, truth[chosen])
+        right = (result.scores["score"].to_numpy().reshape(2, -1)[cell] > np.log(0.5)) == truth
+        unmet = ~np.isin(np.arange(512) % 256, chosen % 256) & ~new
+        found = result.runs.loc[cell, ["accuracy", "accuracy_withheld", "accuracy_new_segments"]]
+        assert found.tolist() == pytest.approx([right.mean(), right[unmet].mean(), right[new].mean()])
+
+
+def test_a_lower_criterion_is_met_at_the_first_epoch_that_reaches_it():
+    cell = {
+        "patterns": "C1.voi = C2.voi",
+        "conditions": "full",
+        "restarts": 4,
+        "engine": "xla",
+        "init_scale": 0.7,
+    }
+    stopped = run(**cell, criterion=0.99).runs
+    fixed = run(**cell, stop="fixed", epochs=range(1, stopped["epochs"].max() + 1)).runs
+    assert fixed.query("accuracy >= 0.99").groupby("restart")["max_epochs"].min().tolist() == list(
+        stopped["epochs"]
+    )
+
+
+def test_any_module_and_optimiser_train_and_their_weights_can_be_used_again():
+    words = WordList.from_words(TABLE, ["d a", "g", "d u g", "t a", "k", "t u k"], [1, 1, 1, 0, 0, 0])
+    given = {"words": words, "test": words, "module": Bag(), "restarts": 1, "engine": "xla"}
+    result = run(**given, optimiser=lambda rate: optax.noisy_sgd(rate, key=0), learning_rate=0.5)
+    assert result.runs["learned"].all() and result.cells["learner"].tolist() == ["custom"]
+
+    parameters = jax.tree.map(lambda x: x[0], result.parameters())
+    by_hand = nn.log_softmax(Bag().apply({"params": parameters}, words.inputs()[0], np.ones(2)))[0]
+    assert result.scores["score"][0] == pytest.approx(float(by_hand), abs=1e-6)
+    again = run(**given, weights=result.weights, epochs=0, optimiser=optax.adam(1))
+    assert again.scores["score"].tolist() == result.scores["score"].tolist()
+
+
+def test_learners_of_different_shapes_train_in_turn():
+    found = run(
+        patterns="C1.voi = C2.voi",
+        conditions="full",
+        learner=["maxent", "perceptron"],
+        learning_rate=[0.02, 0.05],
+        restarts=2,
+        engine="xla",
+    )
+    assert found.runs["learner"].tolist() == ["maxent"] * 4 + ["perceptron"] * 4
+    assert found.runs["learned"].all()
+    assert found.weights["1/weights"].shape == (2, 16 + 112)
+    assert found.weights["3/layer/weights"].shape == (2, 16, 10)
+
+
+@pytest.mark.parametrize("words", [None, LEXICON, LABELLED])
+def test_resolving_the_settings_twice_changes_nothing(words):
+    config = make(words=words).config
+    assert RnnStudy(RnnConfig(**config.model_dump(mode="json")), words=words).config == config
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"learner": "elmann"}, "did you mean 'elman'"),
+        ({"comparisons": [[1, 7]]}, "no pattern '7'"),
+        ({"train_size": 300}, "at most 256"),
+        ({"patterns": "+C1.voi", "withhold_segments": "d g"}, "no IN word left"),
+        ({"words": LABELLED, "withhold_segments": "k"}, "no word holds"),
+        ({"words": LEXICON, "learner": "gru"}, "needs IN and OUT words"),
+        ({"words": LEXICON, "conditions": "subset"}, "needs OUT words"),
+        ({"words": LEXICON, "stop": "criterion"}, "no criterion"),
+        ({"words": LEXICON, "template": "CV"}, "cannot go with a word list"),
+        ({"words": LABELLED, "test": LONGER, "learner": "perceptron"}, "longer"),
+        ({"words": LABELLED, "test": LONGER, "learner": "maxent"}, "longer"),
+        (
+            {"segments": "t g a i", "patterns": "+C1.voi", "test": LONGER, "learner": "predictor"},
+            "cannot score 'd'",
+        ),
+        ({"words": LABELLED, "features": read_features("hayes2009")}, "another feature table"),
+        ({"module": nn.Dense(3)}, r"shape \(2,\)"),
+        ({"module": Bag}, "an instance"),
+        ({"optimiser": optax.sgd(1), "learning_rate": [1, 2]}, "as a function"),
+        ({"weights": {"0/layer/input": np.zeros((1, 4, 3))}}, "not this learner's"),
+        ({"weights": {}}, "holds 0 cells"),
+        ({"hidden": range(1, 1000)}, "the limits are"),
+        ({"restarts": 10**6, "keep_weights": 10**6}, "lower `keep_weights`"),
+    ],
+)
+def test_a_study_that_cannot_run_is_refused_at_once(keywords, message):
+    with pytest.raises(InputError, match=message):
+        make(**keywords)
+
+
+def test_the_turkish_lexicon_needs_no_setting(data):
+    table = read_features(data / "phonology/dai_TurkishFeatures.txt")
+    config = make(
+        words=read_words(data / "phonology/dai_TurkishLearningData.txt", table, training=True)
+    ).config
+    assert (config.learner, config.epochs, config.restarts) == (("predictor",), (3,), 8)
