@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from innately.datasets.phonology import parse_pattern, read_features, template_words
 from innately.rnn import statistics
 from innately.rnn.bigram import bigram_scores
-from innately.rnn.config import PAPER_PATTERNS
+from innately.rnn.config import PAPER_PATTERNS, RnnConfig
+from innately.rnn.materials import Materials, gather
 from innately.rnn.measures import MEASURES
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def tables(result: RnnResult) -> dict[str, pd.DataFrame]:
         "epochs": [_epochs(cell) for cell in cells if result.config.stop == "criterion"],
         "measures": [row for cell in cells for row in _measures(cell, result)],
         "comparisons": list(_comparisons(cells, result)),
-        "test": [row for cell in cells for row in _test_words(cell, result)],
+        "test": list(_test_words(cells, result)),
     }
     frames = {name: pd.DataFrame(found) for name, found in rows.items() if found}
     if (compared := frames.get("comparisons")) is not None:
@@ -63,16 +63,18 @@ def split_cells(result: RnnResult) -> list[Cell]:
     ]
 
 
+def materials_of(result: RnnResult) -> Materials:
+    """The study's words, their labels, and which of them could be trained on."""
+    return gather(result.config, result.features, result.words, result.test)
+
+
 def has_paper_patterns(result: RnnResult) -> bool:
     """Whether the patterns divide the paper's words as its six do, however they were typed."""
-    config, paper = result.config, read_features("doucette")
-    same_table = (result.features.segments, result.features.features) == (paper.segments, paper.features)
-    if not same_table or result.words is not None or list(config.patterns or ()) != list(PAPER_PATTERNS):
+    if result.words is not None or list(result.config.patterns or ()) != list(PAPER_PATTERNS):
         return False
-    words = template_words(paper, config.template)
-    return words.words == template_words(paper).words and all(
-        np.array_equal(parse_pattern(ours).holds(words), parse_pattern(PAPER_PATTERNS[name]).holds(words))
-        for name, ours in (config.patterns or {}).items()
+    ours, paper = materials_of(result), gather(RnnConfig(), None, None, None)
+    return np.array_equal(ours.words.inputs(), paper.words.inputs()) and all(
+        np.array_equal(ours.labels[name], labels) for name, labels in paper.labels.items()
     )
 
 
@@ -154,31 +156,32 @@ def _named(name: str, estimate: statistics.Estimate) -> dict[str, float]:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
-def word_scores(cell: Cell, result: RnnResult) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
-    """The test words' scores by model (the networks' mean, and a word list's bigrams), and their labels."""
+def word_scores(cells: list[Cell], result: RnnResult) -> Iterator[dict[str, np.ndarray]]:
+    """For each cell, the test words' scores by model: its networks' mean, and its pattern's bigrams."""
     assert result.scores is not None and result.test is not None
-    own = result.scores[(result.scores[list(cell.levels)] == pd.Series(cell.levels)).all(axis=1)]
-    scores = {"networks": own["score"].to_numpy(float)}
-    if result.words is not None:
-        expression = (result.config.patterns or {}).get(cell.levels["pattern"])
-        labels = parse_pattern(expression).holds(result.words) if expression else result.words.labels
-        scores["bigram"] = bigram_scores(
-            result.words if labels is None else result.words.take(labels), result.test
-        )
-    return scores, own["label"].to_numpy(bool) if "label" in own else None
+    materials, bigrams = materials_of(result), {}
+    by_cell = dict(iter(result.scores.groupby(list(result.factors), sort=False, observed=True)["score"]))
+    for cell in cells:
+        if (pattern := cell.levels["pattern"]) not in bigrams:
+            lexicon = materials.words.take(materials.labels[pattern] & materials.trainable)
+            bigrams[pattern] = bigram_scores(lexicon, result.test)
+        yield {"networks": by_cell[tuple(cell.levels.values())].to_numpy(float), "bigram": bigrams[pattern]}
 
 
-def _test_words(cell: Cell, result: RnnResult) -> Iterator[dict[str, Any]]:
+def _test_words(cells: list[Cell], result: RnnResult) -> Iterator[dict[str, Any]]:
     if result.test is None:
         return
-    ratings = result.test.ratings
-    by_model, labels = word_scores(cell, result)
-    for model, scores in by_model.items():
-        found = {}
-        if labels is not None and 0 < labels.sum() < len(labels):
-            found["auc"] = statistics.area_under_curve(scores[labels], scores[~labels]), np.nan
-        if ratings is not None:
-            found["pearson"] = statistics.correlation(scores, ratings)
-            found["spearman"] = statistics.correlation(scores, ratings, ranks=True)
-        for measure, (estimate, p) in found.items():
-            yield cell.levels | {"model": model, "measure": measure} | estimate._asdict() | {"p": p}
+    for cell, by_model in zip(cells, word_scores(cells, result), strict=True):
+        for model, scores in by_model.items():
+            for measure, estimate, p in _agreement(scores, result.test.labels, result.test.ratings):
+                yield cell.levels | {"model": model, "measure": measure} | estimate._asdict() | {"p": p}
+
+
+def _agreement(
+    scores: np.ndarray, labels: np.ndarray | None, ratings: np.ndarray | None
+) -> Iterator[tuple[str, statistics.Estimate, float]]:
+    if labels is not None and 0 < labels.sum() < len(labels):
+        yield "auc", statistics.area_under_curve(scores[labels], scores[~labels]), np.nan
+    if ratings is not None:
+        yield "pearson", *statistics.correlation(scores, ratings)
+        yield "spearman", *statistics.correlation(scores, ratings, ranks=True)

@@ -98,11 +98,22 @@ def _overview(result: RnnResult) -> Iterator[Part]:
     values = [", ".join(map(str, cells[name].unique())) for name in names]
     yield Table(pd.DataFrame({"setting": map(factor_name, names), "values": values}), "The design.")
     if config.patterns:
-        patterns = pd.DataFrame(config.patterns.items(), columns=["pattern", "a word is IN if"])
-        yield Table(patterns, "The patterns. C1 is a word's first consonant, V2 its second vowel, and so on.")
+        yield _patterns(result)
     yield from _file_notes(result)
     if diverged := int(result.runs["diverged"].sum()):
         yield f"{diverged:,} networks diverged (their numbers overflowed); try a lower learning rate."
+
+
+def _patterns(result: RnnResult) -> Table:
+    labels = summaries.materials_of(result).labels
+    rows = [
+        (name, expression, labels[name].sum(), (~labels[name]).sum())
+        for name, expression in (result.config.patterns or {}).items()
+    ]
+    caption = "The patterns. C1 is a word's first consonant, V2 its second vowel, and so on."
+    if len({row[2] for row in rows}) > 1:
+        caption += " They hold different numbers of words, which can itself make one easier."
+    return Table(pd.DataFrame(rows, columns=["pattern", "a word is IN if", "IN words", "OUT words"]), caption)
 
 
 def _has_labels(result: RnnResult) -> bool:
@@ -269,10 +280,9 @@ def _test_words(result: RnnResult, tables: Tables, whole: bool) -> Iterator[Part
         caption = (
             f"The {len(result.test):,} test words, scored by their mean log-probability over the networks. "
             "The area under the curve is the chance that an IN word outscores an OUT word; chance is 0.5. "
-            "The intervals treat the rows of the test list as a random sample."
+            "The intervals treat the rows of the test list as a random sample. The bigram model counts pairs "
+            "of adjacent segments in the IN words that the networks could train on."
         )
-        if result.words is not None:
-            caption += " The bigram model counts pairs of adjacent segments in the word list's IN words."
         yield Table(rnn_tables.word_table(result, tables["test"]), caption)
     if whole:
         yield from _score_plots(result)
@@ -288,9 +298,9 @@ def _test_words(result: RnnResult, tables: Tables, whole: bool) -> Iterator[Part
 def _score_plots(result: RnnResult) -> Iterator[Plot]:
     assert result.test is not None
     cells = summaries.split_cells(result)
-    for number, cell in enumerate(cells[:_MOST_SCORE_FIGURES], 1):
-        scores, labels = summaries.word_scores(cell, result)
-        drawing = scores_figure(scores, labels, result.test.ratings)
+    shown = cells[:_MOST_SCORE_FIGURES]
+    for number, (cell, scores) in enumerate(zip(shown, summaries.word_scores(shown, result), strict=True), 1):
+        drawing = scores_figure(scores, result.test.labels, result.test.ratings)
         about = ", ".join(map(level_name, cell.levels, cell.levels.values()))
         caption = "The test words' scores. Further right is more acceptable to the model."
         yield Plot(
