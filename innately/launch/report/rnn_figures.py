@@ -169,19 +169,28 @@ def scores_figure(
         else {"IN (grammatical)": labels, "OUT (ungrammatical)": ~labels}
     )
     for axes, (model, values) in zip(grid.flat, scores.items(), strict=True):
-        finite = np.isfinite(values)
-        for index, (name, chosen) in enumerate(groups.items()):
-            style = {"color": COLOURS[index], "label": name, "alpha": 0.7}
-            if ratings is None:
-                axes.hist(values[chosen & finite], np.histogram_bin_edges(values[finite], 20), **style)
-            else:
-                dots = {"s": 24, "marker": _MARKERS[index], "linewidths": 0, "rasterized": len(values) > 2000}
-                axes.scatter(values[chosen], ratings[chosen], **dots, **style)
+        if ratings is None:
+            _draw_histogram(axes, values, groups)
+        else:
+            _draw_ratings(axes, values, ratings, groups)
         axes.set(title=model, xlabel="score (log-probability)")
     grid[0, 0].set_ylabel("words" if ratings is None else "human rating")
     if labels is not None:
         drawing.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return drawing
+
+
+def _draw_histogram(axes: Any, scores: np.ndarray, groups: dict[str, np.ndarray]) -> None:
+    finite = np.isfinite(scores)
+    samples = [scores[chosen & finite] for chosen in groups.values()]
+    axes.hist(samples, np.histogram_bin_edges(scores[finite], "sturges"), label=list(groups))
+    axes.yaxis.get_major_locator().set_params(integer=True)
+
+
+def _draw_ratings(axes: Any, scores: np.ndarray, ratings: np.ndarray, groups: dict[str, np.ndarray]) -> None:
+    dots = {"s": 24, "alpha": 0.7, "linewidths": 0, "rasterized": len(scores) > 2000}
+    for marker, (name, chosen) in zip(_MARKERS, groups.items(), strict=False):
+        axes.scatter(scores[chosen], ratings[chosen], marker=marker, label=name, **dots)
 
 
 def _style(index: int, markers: bool) -> dict[str, Any]:
