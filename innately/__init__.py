@@ -15,7 +15,11 @@ _MODULES = {
     "datasets.speech": ("Corpus", "load_corpus", "synthetic_corpus"),
     "errors": ("InputError",),
     "evo.config": ("EvolveConfig",),
+    "evo.founders": ("random_genomes",),
+    "evo.genome": ("Genome",),
+    "evo.genome_json": ("genomes_from_json", "genomes_to_json"),
     "evo.result": ("EvolveResult",),
+    "evo.scoring": ("scorer",),
     "launch.api": ("evolve", "load", "report", "resume", "train"),
     "launch.encode": ("encode",),
     "launch.probe_command": ("probe",),
@@ -35,7 +39,12 @@ if TYPE_CHECKING:
     from innately.datasets.speech import synthetic_corpus as synthetic_corpus
     from innately.errors import InputError as InputError
     from innately.evo.config import EvolveConfig as EvolveConfig
+    from innately.evo.founders import random_genomes as random_genomes
+    from innately.evo.genome import Genome as Genome
+    from innately.evo.genome_json import genomes_from_json as genomes_from_json
+    from innately.evo.genome_json import genomes_to_json as genomes_to_json
     from innately.evo.result import EvolveResult as EvolveResult
+    from innately.evo.scoring import scorer as scorer
     from innately.launch.api import evolve as evolve
     from innately.launch.api import load as load
     from innately.launch.api import report as report

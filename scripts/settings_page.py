@@ -67,6 +67,8 @@ def _settings(model: type[BaseModel], prefix: str) -> Iterator[str]:
 
 
 def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "needed"
     value = field.get_default(call_default_factory=True)
     if value is None or isinstance(value, BaseModel):
         return "unset" if value is None else ""

@@ -4,25 +4,25 @@ The state is saved as NumPy arrays, by one process, so a checkpoint is the same 
 checkpoint takes its number only when it is whole, and gives it up before it is deleted.
 """
 
+import hashlib
+import importlib
 import logging
 import shutil
 import uuid
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import jax
 import numpy as np
 
-from innately.checkpoints.files import PARTIAL
+from innately.checkpoints.files import PARTIAL, write_whole
 from innately.checkpoints.journal import Journal, Mark
 from innately.errors import InputError
 
 KEPT = 2
+SEAL = "checksum"
 logger = logging.getLogger(__name__)
 
 
@@ -59,7 +59,7 @@ class Checkpoints:
     def save(self, state: Any, then: Callable[[], None]) -> None:
         """Begin to save `state` and the journal's mark, once the last save is over, and call `then` after."""
         self.wait()
-        _orbax()  # imports are safest on one thread
+        importlib.import_module("orbax.checkpoint")  # imports are safest on one thread
         leaves = [np.array(leaf) for leaf in jax.tree.leaves(state)]
         writer = ThreadPoolExecutor(1, "checkpoint")
         self._saving = writer.submit(self._write, leaves, self.journal.mark, self._layout(state), then)
@@ -73,7 +73,7 @@ class Checkpoints:
         """Return when the last save is whole, or raise why it failed."""
         saving, self._saving = self._saving, None
         if saving and (error := saving.exception()):
-            reason = getattr(error, "strerror", None) or str(error).split(" [", 1)[0]
+            reason = getattr(error.__cause__ or error, "strerror", None) or str(error).split(" [", 1)[0]
             raise InputError(f"cannot write a checkpoint in {self.folder}: {reason}") from error
 
     def _write(
@@ -83,10 +83,11 @@ class Checkpoints:
         self.folder.mkdir(exist_ok=True)
         path = self.folder / f"{max((int(old.name) for old in self._numbered()), default=0) + 1:06}"
         partial = self._partial()
-        notes = {"journal": list(mark), "layout": layout, "checksum": _checksum(leaves)}
+        notes = {"journal": list(mark), "layout": layout}
         try:
-            with _alone() as orbax:
+            with _checkpointer() as orbax:
                 orbax.save(partial, {str(n): leaf for n, leaf in enumerate(leaves)}, custom_metadata=notes)
+            write_whole(partial / SEAL, _checksum(partial))
             partial.rename(path)
             self.sound = [*self.sound, path][-KEPT:]
             for old in set(self._numbered()) - set(self.sound):
@@ -97,20 +98,18 @@ class Checkpoints:
         then()
 
     def _read(self, path: Path, fresh: Any) -> tuple[Any, Mark]:
-        with _alone() as orbax:
-            try:
-                notes, saved = orbax.metadata(path).custom_metadata, orbax.load(path)
-                leaves = [np.asarray(saved[str(n)]) for n in range(len(saved))]
-                mark, layout, checksum = Mark(*notes["journal"]), notes["layout"], notes["checksum"]
-                records_are_sound = self.journal.holds(mark)
-            except Exception as error:  # orbax has no one error for an unreadable checkpoint
-                raise _DamagedError("it cannot be read") from error
-        if _checksum(leaves) != checksum:
+        """The files are checked first, since orbax can read a damaged one without noticing."""
+        seal = path / SEAL
+        if not (seal.is_file() and seal.read_bytes() == _checksum(path)):
             raise _DamagedError("its checksum is wrong")
-        if not records_are_sound:
-            raise _DamagedError(f"{self.journal.path.name} does not match it")
-        if layout != self._layout(fresh):
-            raise _DamagedError("its arrays are not those of this study")
+        with _checkpointer() as orbax:
+            notes = orbax.metadata(path).custom_metadata
+            if not self.journal.holds(mark := Mark(*notes["journal"])):
+                raise _DamagedError(f"{self.journal.path.name} does not match it")
+            if notes["layout"] != self._layout(fresh):
+                raise _DamagedError("its arrays are not those of this study")
+            saved = orbax.restore(path)
+        leaves = [np.asarray(saved[str(n)]) for n in range(len(saved))]
         return jax.tree.unflatten(jax.tree.structure(fresh), leaves), mark
 
     def _layout(self, state: Any) -> list[str]:
@@ -132,24 +131,22 @@ class _DamagedError(Exception):
     """A checkpoint cannot be trusted."""
 
 
-def _checksum(leaves: list[np.ndarray]) -> int:
-    checksum = 0
-    for leaf in leaves:
-        checksum = zlib.crc32(f"{leaf.dtype}{leaf.shape}".encode() + leaf.tobytes(), checksum)
-    return checksum
+def _checksum(checkpoint: Path) -> bytes:
+    """Of every file but the seal, and the hidden ones that a desktop adds."""
+    digest = hashlib.sha256()
+    for path in sorted(checkpoint.rglob("[!.]*"), key=Path.as_posix):
+        if path.is_file() and path.name != SEAL:
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest().encode()
 
 
-def _orbax() -> ModuleType:
-    from orbax.checkpoint.experimental import v1
+def _checkpointer() -> Any:
+    """orbax, told not to wait for other processes, which its `v1` interface would do all the same."""
+    import orbax.checkpoint as orbax
 
-    return v1
-
-
-@contextmanager
-def _alone() -> Iterator[ModuleType]:
-    """orbax, told not to wait for other processes."""
-    context = _orbax().Context()
-    context.multiprocessing.primary_host = jax.process_index()
-    context.multiprocessing.active_processes = {jax.process_index()}
-    with context:
-        yield _orbax()
+    here = jax.process_index()
+    alone = orbax.options.MultiprocessingOptions(primary_host=here, active_processes={here})
+    return orbax.Checkpointer(
+        orbax.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone
+    )

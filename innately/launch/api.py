@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from innately.checkpoints.folder import RunFolder
 from innately.errors import InputError
+from innately.launch import probe_command
 from innately.launch.configure import Source, as_plain, configure
 from innately.launch.kinds import KINDS, SAVE_EVERY, Kind
 from innately.launch.outputs import finished_result, load_result, write_report
@@ -109,11 +110,12 @@ def load(folder: Folder) -> RnnResult | EvolveResult:
 
 
 def report(folder: Folder) -> RnnResult | EvolveResult:
-    """Write a finished run's tables and `report.html` again, and return its result."""
+    """Write the tables and reports of a finished run and its probe again, and return its result."""
     place = RunFolder(folder)
     result = load_result(place)
     with place.locked():
         write_report(place, place.read_manifest(), result)
+        probe_command.redraw(place)
     return result
 
 

@@ -1,5 +1,7 @@
 """The command `innately`."""
 
+import atexit
+import gc
 import json
 import logging
 import os
@@ -9,7 +11,6 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import innately
 from innately.errors import InputError
 from innately.launch.arguments import SETTINGS, parser
 from innately.launch.kinds import KINDS
@@ -52,6 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _set_up_process(arguments: Namespace) -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Looking for garbage among the objects of large libraries takes a quarter of the time to import them.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if arguments.command in COMPILING:
         from innately.launch.machine import keep_compiled_code
 
@@ -72,9 +76,9 @@ def _study(arguments: Namespace) -> None:
 
 
 def _resume(arguments: Namespace) -> None:
-    _conclude(
-        innately.resume(arguments.folder, **_controls(arguments) | _settings(arguments)), arguments.folder
-    )
+    from innately.launch.api import resume
+
+    _conclude(resume(arguments.folder, **_controls(arguments) | _settings(arguments)), arguments.folder)
 
 
 def _status(arguments: Namespace) -> None:
@@ -91,7 +95,9 @@ def _encode(arguments: Namespace) -> None:
 
 
 def _report(arguments: Namespace) -> None:
-    _print_summary(innately.report(arguments.folder), arguments.folder)
+    from innately.launch.api import report
+
+    _print_summary(report(arguments.folder), arguments.folder)
 
 
 def _settings(arguments: Namespace) -> dict[str, Any]:

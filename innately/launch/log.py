@@ -46,7 +46,8 @@ class RunLog(logging.Handler):
 @contextmanager
 def run_log(least_shown: int) -> Iterator[RunLog]:
     logger, log = logging.getLogger("innately"), RunLog(least_shown)
-    level = logger.level
+    level, propagate = logger.level, logger.propagate
+    logger.propagate = False  # orbax gives the root logger a handler, which would say everything again
     logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
     logger.addHandler(log)
     try:
@@ -54,3 +55,4 @@ def run_log(least_shown: int) -> Iterator[RunLog]:
     finally:
         logger.removeHandler(log)
         logger.setLevel(level)
+        logger.propagate = propagate

@@ -1,5 +1,6 @@
 """The loop that drives any study: a slice of work, its records kept, a save when one is due."""
 
+import gc
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ def drive(study: Study[Any, Any], keeper: Keeper, controls: Controls, stopper: S
             pace.report(*study.progress(state))
             processes.on_first(keeper.keep, state, records, pace)
             update(pace.done, pace.total)
+            gc.collect(0)  # the command line collects seldom, and a slice's garbage may hold large arrays
             _call_back(controls.callback, records, keeper, state)
             if pace.done < pace.total and (reason := processes.greatest(stopper.reason())):
                 fate = processes.on_first(keeper.stop, state)

@@ -1,12 +1,12 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from innately.launch.cli import main
 from innately.launch.kinds import KINDS
+from tests.launch import small
 from tests.launch import toy as toy_module
 
 
@@ -35,14 +35,14 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def spawn(tmp_path_factory):
-    """Starts the program, or with `toy=True` the toy's, in a process of its own."""
+    """Starts the command line in a process of its own, with short slices or with the toy study."""
     cache, started = tmp_path_factory.mktemp("cache"), []
 
-    def start(*arguments, toy=False, before=None, **variables):
-        program = [str(Path(toy_module.__file__))] if toy else ["-m", "innately"]
+    def start(*arguments, toy=False, **variables):
+        program = (toy_module if toy else small).__file__
         environment = os.environ | {"INNATELY_CACHE": str(cache), "JAX_PLATFORMS": "cpu"} | variables
         environment.pop("JAX_COMPILATION_CACHE_DIR", None)
-        command = [sys.executable, *(before or []), *program, *map(str, arguments)]
+        command = [sys.executable, program, *map(str, arguments)]
         started.append(
             subprocess.Popen(
                 command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True

@@ -38,14 +38,14 @@ def flip(path, place):
 
 def each_file(change):
     return lambda run: [
-        change(p) for p in (run / "checkpoints" / "000003" / "state").rglob("*") if p.is_file()
+        change(p) for p in (run / "checkpoints" / "000003").rglob("*") if p.parent.name == "d"
     ]
 
 
 DAMAGE = {
     "emptied": each_file(lambda path: path.write_bytes(b"")),
     "flipped": each_file(lambda path: flip(path, path.stat().st_size // 2)),
-    "no state": lambda run: shutil.rmtree(run / "checkpoints" / "000003" / "state"),
+    "no arrays": each_file(Path.unlink),
     "no notes": lambda run: (run / "checkpoints" / "000003" / "_CHECKPOINT_METADATA").write_text("{"),
     "a flipped record": lambda run: flip(run / "records.bin", -3),
     "a short journal": lambda run: os.truncate(run / "records.bin", 25 * 16),
@@ -137,7 +137,7 @@ def test_a_save_that_fails_inside_orbax_is_reported(cli, stopped, monkeypatch):
         raise ValueError("RESOURCE_EXHAUSTED: No space left on device [source locations='x']")
 
     with monkeypatch.context() as patch:
-        patch.setattr("orbax.checkpoint.experimental.v1.save", full)
+        patch.setattr("orbax.checkpoint.Checkpointer.save", full)
         code, said = cli("resume", stopped)
     assert (code, "No space left on device" in said, innately.status(stopped)["state"]) == (
         1,

@@ -1,0 +1,51 @@
+"""Both real studies, small and in many short slices. As a script, it is the command line with such slices."""
+
+import json
+import sys
+
+SETTINGS = {
+    "rnn": {
+        "restarts": 75,
+        "patterns": ["C1.voi = V1.back", "C1.voi = C2.voi"],
+        "conditions": "full",
+        "hidden": 3,
+        "learning_rate": 0.05,
+        "epochs": 30,
+        "pool": 32,
+    },
+    "evolve": {
+        "generations": 60,
+        "replicates": 3,
+        "population": 8,
+        "children": 2,
+        "train_seconds": 2,
+        "test_seconds": 2,
+        "lives": 1,
+        "finalists": 2,
+        "final_trials": 2,
+    },
+}
+
+
+def command(study, out):
+    settings = [f"--set={name}={json.dumps(value)}" for name, value in SETTINGS[study].items()]
+    return [study, "--out", out, "--engine", "fused", *settings]
+
+
+def tables(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
+
+
+def shorten_slices():
+    from innately.evo import study
+    from innately.rnn.group import Group
+
+    study.FRAMES_PER_SLICE["cpu"] = 10_000
+    Group.rounds_per_slice = property(lambda self: 20, lambda self, _: None)
+
+
+if __name__ == "__main__":
+    from innately.launch.cli import main
+
+    shorten_slices()
+    sys.exit(main())

@@ -1,0 +1,124 @@
+"""What the launcher does for the real studies in particular: reading their files, and `encode`."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import innately
+from innately.launch.cli import main
+from tests.launch import small
+
+
+@pytest.fixture(scope="module")
+def evolved(tmp_path_factory):
+    """A folder with `speech`, and a `run` that has evolved on it."""
+    root = tmp_path_factory.mktemp("evolved")
+    for recording in innately.synthetic_corpus(voices=4, sentences=2).recordings:
+        stem = root / "speech" / recording.name
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(stem.with_suffix(".wav"), recording.audio(), 16000)
+        rows = zip(recording.spans, recording.labels, strict=True)
+        stem.with_suffix(".phn").write_text("".join(f"{a} {b} {label}\n" for (a, b), label in rows))
+    assert main([*small.command("evolve", str(root / "run")), "--corpus", str(root / "speech")]) == 0
+    return root
+
+
+def test_an_extended_run_equals_a_longer_one_and_names_a_changed_recording(cli, evolved, tmp_path):
+    speech, run = (shutil.copytree(evolved / name, tmp_path / name) for name in ("speech", "run"))
+    settings = small.SETTINGS["evolve"] | {"generations": 75}
+    longer = innately.evolve(settings, corpus=innately.load_corpus(speech), engine="fused")
+    extended = innately.resume(run, generations=75, corpus=speech)
+    pd.testing.assert_frame_equal(extended.history, longer.history, check_exact=True)
+    pd.testing.assert_frame_equal(innately.load(run).history, longer.history, check_exact=True)
+    labels = min(speech.rglob("*.phn"))
+    labels.write_text(labels.read_text().split("\n", 1)[1])
+    code, said = cli("resume", run, "--generations", 80)
+    assert (code, f"changed labels: {labels.relative_to(speech).with_suffix('').as_posix()}" in said) == (
+        1,
+        True,
+    )
+
+
+def test_encode_mirrors_the_folder_and_overwrites_nothing(cli, evolved, tmp_path):
+    command, audio = ("encode", evolved / "run"), evolved / "speech" / "test"
+    assert cli(*command, audio, "--out", tmp_path)[0] == cli(*command, audio, "--out", tmp_path)[0] == 0
+    sounds = sorted(audio.rglob("*.wav"))
+    codes = [tmp_path / sound.relative_to(audio).with_suffix(".npy") for sound in sounds]
+    assert sorted(path for path in tmp_path.rglob("*") if path.is_file()) == codes
+    samples, rate = soundfile.read(sounds[0])
+    expected = innately.load(evolved / "run").encode(samples, rate)
+    assert expected.shape == (len(samples) // 160, 8)
+    np.testing.assert_allclose(np.load(codes[0]), expected, atol=1e-5)
+    np.testing.assert_array_equal(
+        innately.encode(evolved / "run", sounds[0])[sounds[0].stem], np.load(codes[0])
+    )
+    codes[0].write_text("precious")
+    assert (cli(*command, audio, "--out", tmp_path)[0], codes[0].read_text()) == (1, "precious")
+    assert cli(*command, audio, "--out", tmp_path, "--overwrite")[0] == 0
+
+
+def test_files_in_tables_out_and_the_report_again_without_the_files(cli, tmp_path, monkeypatch, contents):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "features.csv": ",voi,syl\nd,+,-\nt,-,-\na,0,+\n",
+        "words.csv": "word,label\nd a,yes\na d,yes\nt a,no\na t,no\n",
+        "test.txt": "d d\nt t\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    options = [part for name in files for part in (f"--{name.split('.')[0]}", name)]
+    command = (
+        "rnn",
+        "--out",
+        "run",
+        *options,
+        "--restarts",
+        4,
+        "--set",
+        "learner=maxent",
+        "--set",
+        "patterns=+C1.voi",
+    )
+    assert cli(*command)[0] == 0
+    result, before = innately.load("run"), contents(tmp_path / "run")
+    assert (result.scores.word.tolist(), result.scores.score.idxmax()) == (["d d", "t t"], 0)
+    assert pd.read_csv("run/cells.csv").expression.tolist() == ["'+C1.voi"]
+    assert set(np.load("run/weights.npz")) == set(result.weights) != set()
+    (tmp_path / "words.csv").write_text(files["words.csv"].replace(",", ";"))
+    assert "already finished" in cli(*command)[1]
+    (tmp_path / "test.txt").write_text("d d\n")
+    assert "`test` has changed" in cli(*command)[1]
+    for path in [
+        *map(tmp_path.joinpath, files),
+        *tmp_path.glob("run/*.csv"),
+        tmp_path / "run" / "report.html",
+    ]:
+        path.unlink()
+    assert cli("report", "run")[0] == 0
+    assert contents(tmp_path / "run") == before
+    assert "only a run of `innately evolve`" in cli("encode", "run", ".", "--out", "codes")[1]
+    assert "has no generations" in cli("resume", "run", "--generations", 5)[1]
+
+
+def test_python_objects_are_known_by_their_contents():
+    import flax.linen as nn
+    import optax
+
+    from innately.launch.fingerprint import fingerprint
+
+    def objects():
+        return [
+            optax.adam(0.1),
+            optax.adam(0.2),
+            optax.sgd(0.1),
+            optax.adam,
+            nn.Dense(2),
+            nn.Dense(3),
+            {"w": np.ones(2)},
+        ]
+
+    prints = list(map(fingerprint, objects()))
+    assert (prints, len(set(prints))) == (list(map(fingerprint, objects())), len(prints))
