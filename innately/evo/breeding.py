@@ -6,12 +6,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from innately.engine import ordered_sum
 from innately.evo import draws
 from innately.evo.batching import rounded
 from innately.evo.config import BANDS, MOST_UNITS, EvolveConfig, Pathway
 from innately.evo.draws import Key, branch
-from innately.evo.genome import ABSENT, HIDDEN, ROLES, Array, Genome
+from innately.evo.genome import ABSENT, HIDDEN, ROLES, Array, Genome, take
 from innately.evo.knobs import Knobs
+from innately.evo.strategy import Strategy
 
 
 class Genetics(NamedTuple):
@@ -20,10 +22,11 @@ class Genetics(NamedTuple):
     pathways: tuple[Pathway, ...]
     real: bool
     largest_hidden: int
+    strategy: Strategy
 
     @classmethod
     def of(cls, config: EvolveConfig) -> "Genetics":
-        return cls(config.pathways, config.coefficients == "real", config.largest_hidden)
+        return cls(config.pathways, config.coefficients == "real", config.largest_hidden, config.strategy)
 
 
 def allowed_blocks(pathways: tuple[Pathway, ...], roles: Array) -> Array:
@@ -43,7 +46,7 @@ def founder(genetics: Genetics, knobs: Knobs, key: Key, shape: Genome) -> Genome
     times = knobs.first_shortest_ms + rounded(spread * draws.uniform(branch(key, "times"), subnetworks))
     drawn = shape._replace(
         time_constants=times,
-        connections=_new_connections(knobs, branch(key, "connections"), blocks, shape.rule_count),
+        connections=_new_connections(genetics, knobs, branch(key, "connections"), blocks, shape),
         rules=_new_coefficients(genetics, knobs, branch(key, "rules"), coefficients),
     )
     return _choose(free_genes(genetics, shape), drawn, shape)
@@ -64,6 +67,28 @@ def crossover(key: Key, father: Genome, mother: Genome) -> Genome:
     return _choose(paternal, father, mother)
 
 
+def average(genomes: Genome, fitness: jax.Array, count: int) -> Genome:
+    """The fittest of a population, with the mean time constants and rules of the `count` fittest."""
+    order = jnp.argsort(-fitness, stable=True)[:count]
+
+    def mean(genes: jax.Array) -> jax.Array:
+        return rounded(ordered_sum(jnp.moveaxis(genes[order], 0, -1)) / count)
+
+    return take(genomes, order[0])._replace(
+        time_constants=mean(genomes.time_constants), rules=mean(genomes.rules)
+    )
+
+
+def cooled(genetics: Genetics, knobs: Knobs, generation: jax.Array) -> Knobs:
+    """The knobs with the steps of mutation that a generation takes."""
+    if (half := genetics.strategy.steps_halve_after) is None:
+        return knobs
+    share = half / (half + jnp.asarray(generation, jnp.float32))
+    return knobs._replace(
+        coefficient_step=share * knobs.coefficient_step, time_constant_step=share * knobs.time_constant_step
+    )
+
+
 def mutate(genetics: Genetics, knobs: Knobs, key: Key, genome: Genome) -> Genome:
     """Give each gene its chance of a new value."""
     subnetworks, blocks, coefficients = _counters(genome)
@@ -72,16 +97,17 @@ def mutate(genetics: Genetics, knobs: Knobs, key: Key, genome: Genome) -> Genome
     def hit(name: str, counters: np.ndarray, rate: jax.Array) -> jax.Array:
         return getattr(free, name) & (draws.uniform(branch(key, f"which {name}"), counters) < rate)
 
+    along = bool(genetics.strategy.directions)  # then all coefficients move together, or none does
     hits = free._replace(
         sizes=hit("sizes", subnetworks, knobs.size_mutation_rate),
         time_constants=hit("time_constants", subnetworks, knobs.time_constant_mutation_rate),
         connections=hit("connections", blocks, knobs.mutation_rate),
-        rules=hit("rules", coefficients, knobs.coefficient_mutation_rate),
+        rules=hit("rules", coefficients * (not along), knobs.coefficient_mutation_rate),
     )
     changed = genome._replace(
         sizes=1 + draws.below(branch(key, "sizes"), subnetworks, genetics.largest_hidden),
         time_constants=_mutant_times(knobs, branch(key, "times"), subnetworks, genome.time_constants),
-        connections=_new_connections(knobs, branch(key, "connections"), blocks, genome.rule_count),
+        connections=_new_connections(genetics, knobs, branch(key, "connections"), blocks, genome),
         rules=_mutant_coefficients(genetics, knobs, branch(key, "rules"), coefficients, genome.rules),
     )
     return _choose(hits, changed, genome)
@@ -105,12 +131,32 @@ def _choose(which: Genome, chosen: Genome, otherwise: Genome) -> Genome:
     return jax.tree.map(lambda which, a, b: jnp.where(which, a, b).astype(b.dtype), which, chosen, otherwise)
 
 
-def _new_connections(knobs: Knobs, key: Key, blocks: np.ndarray, rules: jax.Array) -> jax.Array:
+def _new_connections(
+    genetics: Genetics, knobs: Knobs, key: Key, blocks: np.ndarray, genome: Genome
+) -> jax.Array:
     connected = draws.uniform(key, 2 * blocks) < knobs.connection_probability
-    return jnp.where(connected, 1 + draws.below(key, 2 * blocks + 1, rules), 0)
+    if genetics.strategy.own_rules:
+        own = jnp.cumsum(allowed_blocks(genetics.pathways, genome.roles)).reshape(blocks.shape)
+        return jnp.where(connected, own, 0)
+    return jnp.where(connected, 1 + draws.below(key, 2 * blocks + 1, genome.rule_count), 0)
+
+
+def _moves(strategy: Strategy, sizes: list[float], key: Key, rules: int) -> jax.Array:
+    """`(rules, coefficients)`: a normal move of these standard deviations along each direction."""
+    moves = []
+    for number, (direction, size) in enumerate(zip(strategy.directions, sizes, strict=True)):
+        drawn = draws.normal(branch(key, number), np.arange(1 if direction.shared else rules))
+        moves.append(
+            rounded(drawn[:, None] * np.float32(size) * np.array(direction.coefficients, np.float32))
+        )
+    return sum(moves, jnp.zeros((rules, 1), jnp.float32))
 
 
 def _new_coefficients(genetics: Genetics, knobs: Knobs, key: Key, counters: np.ndarray) -> jax.Array:
+    if (strategy := genetics.strategy).directions:
+        first = _moves(strategy, [each.first for each in strategy.directions], key, len(counters))
+        drawn = np.array(strategy.base_rule or 0, np.float32) + first
+        return jnp.clip(drawn, -knobs.coefficient_limit, knobs.coefficient_limit)
     if genetics.real:
         return knobs.coefficient_limit * draws.symmetric(key, counters)
     limit = knobs.coefficient_limit.astype(jnp.int32)
@@ -123,7 +169,9 @@ def _mutant_coefficients(
     anew = _new_coefficients(genetics, knobs, key, counters)
     if not genetics.real:
         return anew
-    moved = old + rounded(knobs.coefficient_step * draws.normal(key, counters))
+    steps = [direction.step for direction in genetics.strategy.directions]
+    move = _moves(genetics.strategy, steps, key, len(counters)) if steps else draws.normal(key, counters)
+    moved = old + rounded(knobs.coefficient_step * move)
     return jnp.where(
         knobs.coefficient_step > 0, jnp.clip(moved, -knobs.coefficient_limit, knobs.coefficient_limit), anew
     )

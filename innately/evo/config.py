@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 from innately.datasets.speech.settings import CorpusSettings
 from innately.errors import suggestion
 from innately.evo.frontend import Frontend
+from innately.evo.strategy import Strategy
 from innately.settings import Settings, StudySettings
 
 BANDS = 64
@@ -161,6 +162,8 @@ class EvolveConfig(StudySettings):
     """The chance that the size of a hidden subnetwork is drawn anew."""
     largest_hidden: int = Field(4, ge=1, le=MOST_UNITS)
     """The largest size that mutation gives a hidden subnetwork."""
+    strategy: Strategy = Strategy()
+    """An evolution strategy in place of the paper's breeding, as the preset `strong` uses. Ours."""
 
     finalists: int = Field(10, ge=1, le=1000)
     """The number of each evolution's fittest genomes that are kept, and scored again at its end. Ours."""
@@ -219,6 +222,20 @@ class EvolveConfig(StudySettings):
             raise ValueError(
                 f"all runs together may have a population, or children, of {MOST_GENOMES:,} at most"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _check_strategy(self) -> Self:
+        strategy = self.strategy
+        rules = [each.coefficients for each in strategy.directions] + [strategy.base_rule]
+        if (strategy.directions or strategy.averaged) and self.coefficients != "real":
+            raise ValueError('strategy.directions and strategy.averaged need coefficients = "real"')
+        if strategy.base_rule and not strategy.directions:
+            raise ValueError("strategy.base_rule needs strategy.directions, along which to vary it")
+        if any(rule and len(rule) != self.coefficient_count for rule in rules):
+            raise ValueError(f"the strategy's base_rule and directions need {self.coefficient_count} numbers")
+        if strategy.averaged > self.population:
+            raise ValueError("strategy.averaged must not exceed population")
         return self
 
     @model_validator(mode="after")

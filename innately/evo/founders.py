@@ -36,6 +36,7 @@ class Founders(NamedTuple):
             )
         genomes = [*map(trim, seeds), *(blank(*shape, config.coefficient_count) for shape in config.shapes())]
         kinds, numbers = stack(genomes), species(genomes)
+        _check_strategy(config, genomes, numbers)
         return cls(
             kinds, numbers, len(seeds), Layout.of(_fullest(config, kinds, numbers)), _genes(config, kinds)
         )
@@ -44,6 +45,14 @@ class Founders(NamedTuple):
         """The row of `kinds` for each place in a first population."""
         shapes = len(self.species) - self.seeds
         return np.where(places < self.seeds, places, self.seeds + (places - self.seeds) % shapes)
+
+
+def _check_strategy(config: EvolveConfig, genomes: list[Genome], numbers: np.ndarray) -> None:
+    if config.strategy.averaged and numbers.max() > 0:
+        raise InputError("strategy.averaged needs genomes of one shape, so no variants or seeds of another")
+    for genome in genomes if config.strategy.own_rules else []:
+        if (blocks := allowed_blocks(config.pathways, genome.roles).sum()) > len(genome.rules):
+            raise InputError(f"strategy.own_rules needs rules = {blocks} or more: one for each block")
 
 
 def _fullest(config: EvolveConfig, kinds: Genome, numbers: np.ndarray) -> Genome:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from innately.engine import ordered_sum
 from innately.evo import draws
-from innately.evo.breeding import Genetics, crossover, mutate
+from innately.evo.breeding import Genetics, average, cooled, crossover, mutate
 from innately.evo.genome import Array, Genome, take
 from innately.evo.knobs import Knobs
 from innately.evo.scoring import Trial, evaluate, spread
@@ -70,9 +70,22 @@ def step(
 
     couples = jax.vmap(court)(points, replicates, population.fitness, population.species)
     batch = jnp.repeat(jnp.arange(runs), len(children)), *(x.reshape(-1, *x.shape[2:]) for x in couples)
-    born = spread(algorithm.trial, partial(_bear, algorithm), batch, population, tape, knobs)
+    breeders = _breeders(population, algorithm.genetics.strategy.averaged)
+    knobs = cooled(algorithm.genetics, knobs, generation)
+    born = spread(algorithm.trial, partial(_bear, algorithm), batch, breeders, tape, knobs)
     born = jax.tree.map(lambda x: x.reshape(runs, len(children), *x.shape[1:]), born)
     return jax.vmap(partial(_admit, algorithm.elite))(population, born)
+
+
+def _breeders(population: Population, averaged: int) -> Population:
+    """Those who can be parents: the population itself or, in every place, the mean of its fittest."""
+    if not averaged:
+        return population
+    means = jax.vmap(partial(average, count=averaged))(population.genomes, population.fitness)
+    genomes = jax.tree.map(
+        lambda mean, own: jnp.broadcast_to(mean[:, None], own.shape), means, population.genomes
+    )
+    return population._replace(genomes=genomes)
 
 
 def _bear(algorithm: Algorithm, batch: tuple, population: Population, tape: Tape, knobs: Knobs) -> Population:
