@@ -33,7 +33,7 @@ class Alignment:
         times = np.array([row[:2] for row in rows], np.float64).reshape(-1, 2)
         wrong = ~((times[:, 0] <= times[:, 1]) & (np.abs(times) < _LATEST_SECONDS).all(axis=1))
         if wrong.any():
-            start, end, label = rows[wrong.argmax()]
+            start, end, label = rows[int(wrong.argmax())]
             which = f"label {wrong.argmax() + 1} ({label[:LONGEST_LABEL]!r})"
             raise InputError(f"{source}: {which} cannot start at {start:g} s and end at {end:g} s")
         order = np.argsort(times[:, 0], kind="stable")

@@ -115,7 +115,7 @@ class Corpus:
             return self
         by_name = {recording.name: recording for recording in self.recordings}
         turns: dict[str, int] = defaultdict(int)
-        ranked = []
+        ranked: list[tuple[int, int, str]] = []
         for name in _shuffled(by_name, seed):
             turns[by_name[name].speaker] += 1
             ranked.append((turns[by_name[name].speaker], len(ranked), name))

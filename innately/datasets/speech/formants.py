@@ -45,7 +45,7 @@ def render(times: np.ndarray, targets: np.ndarray, voice: Voice, seed: int) -> n
     """16 kHz float32 samples that pass through (moments, controls) `targets` at `times`, in seconds."""
     samples = round(times[-1] * RATE)
     moments = np.arange(samples // _STEP + 2) * _STEP / RATE
-    track = Target(*(np.interp(moments, times, column)[:, None].astype(np.float32) for column in targets.T))  # type: ignore[arg-type]
+    track = Target(*(np.interp(moments, times, column)[:, None].astype(np.float32) for column in targets.T))
     random = np.random.default_rng(seed)
     pulses = _spectra(_pulses(len(moments) * _STEP, voice.pitch, random))
     noise = _spectra(random.standard_normal(len(moments) * _STEP, np.float32))

@@ -12,7 +12,7 @@ SpeakerRule = Literal["auto", "folder", "top-folder", "prefix", "file"]
 class CorpusSettings(Settings):
     """How labels and speakers are read from a corpus's files."""
 
-    tier: str | None = Field(None, max_length=200)
+    tier: str | None = Field(default=None, max_length=200)
     """The TextGrid tier that holds the phones. If unset, it is found by its name."""
     fold: bool | None = None
     """Whether to fold TIMIT's 61 labels to the usual 39. If unset, they are if any is TIMIT's own."""
@@ -23,6 +23,6 @@ class CorpusSettings(Settings):
     speakers: SpeakerRule = "auto"
     """What names a file's speaker: its `folder`, its `top-folder`, its `prefix` up to the first `_` or `-`,
     the `file` itself, or whichever suits the layout (`auto`)."""
-    label_rate: float | None = Field(None, gt=0)
+    label_rate: float | None = Field(default=None, gt=0)
     """Time units per second in `.phn` and HTK files. If unset: the audio's sampling rate for `.phn`;
     for HTK, ten million, or 1 where times have fractions."""

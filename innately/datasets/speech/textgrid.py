@@ -52,12 +52,15 @@ def read_textgrid(text: str, source: str, tier: str | None = None) -> list[Align
 
 def parse_tiers(text: str, source: str) -> list[Tier]:
     """Every tier of a TextGrid."""
+    if not text.strip():
+        raise InputError(f"{source} is empty")
     tokens = list(_tokens(text))
     if text.startswith("ooBinaryFile") or "chronological" in str(tokens[:1]):
         raise InputError(f"{source} is a binary or chronological TextGrid; in Praat, use Save as text file")
     if not str(tokens[:1]).startswith("['ooTextFile") or not str(tokens[1:2]).startswith("['TextGrid"):
         raise InputError(f'{source} is not a TextGrid: it does not begin with "ooTextFile" and "TextGrid"')
-    tiers, position = [], 5
+    tiers: list[Tier] = []
+    position = 5  # past the two names, the two times and the number of tiers
     while position < len(tokens):
         tier, position = _tier(tokens, position, f"{source}: tier {len(tiers) + 1}")
         tiers.append(tier)
