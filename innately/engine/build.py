@@ -28,8 +28,8 @@ MOST_VALUES = 16_384  # of a member, at 64 bytes of stack each
 
 
 def build(step: Step, job: Job, most_operations: int) -> Kernel:
-    """A checked kernel for the default device. Raises `Unsupported`, with the reason, if there can be none."""
-    device = jax.config.jax_default_device or jax.local_devices()[0]
+    """A checked kernel for the default device. Raises `Unsupported` if there can be none."""
+    device = jax.default_device.value or jax.local_devices()[0]
     device = jax.local_devices(backend=device)[0] if isinstance(device, str) else device
     counts, shared_rows, chosen = (
         (len(job.state), len(job.fixed), len(job.table)),
@@ -54,7 +54,7 @@ def _program(step: Step, counts: tuple[int, int, int], most_operations: int) -> 
         raise too_large from None
     if len(program.once) + len(program.each) > most_operations:
         raise too_large
-    if sum(leaf.count for leaves in program.leaves.values() for leaf in leaves) > MOST_VALUES:
+    if sum(leaf.columns for leaves in program.leaves.values() for leaf in leaves) > MOST_VALUES:
         raise Unsupported(f"one member holds more than {MOST_VALUES:,} values")
     return program
 

@@ -15,7 +15,7 @@ TOLERANCE = 1e-3
 
 
 def small_job(step: Step, kernel: fused.Kernel) -> Job:
-    """Random arrays for the step. Every other member's are positive, so that no logarithm spoils them all."""
+    """Random arrays. Every other member's are positive, so that no logarithm spoils them all."""
     random, avals, plan = np.random.default_rng(0), iter(step.jaxpr.in_avals), kernel.plan
 
     def draw(role: str, count: int) -> list[Any]:
@@ -57,5 +57,5 @@ def _close(found: np.ndarray, expected: np.ndarray) -> bool:
     if expected.dtype != np.float32:
         return np.array_equal(found, expected)
     sizes = abs(expected[np.isfinite(expected)])
-    typical = max(np.median(sizes) if sizes.size else 0, 1e-2)  # what cancels leaves rounding of its terms' size
+    typical = max(np.median(sizes) if sizes.size else 0, 1e-2)  # terms that cancel leave their rounding
     return np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE * typical, equal_nan=True)

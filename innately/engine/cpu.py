@@ -27,7 +27,7 @@ HANDLER = """
 %Frame = type {{ i64, ptr, ptr, ptr, i32, %List, %List }}  ; size, extension, api, context, stage, in, out
 %Buffer = type {{ i64, ptr, i32, ptr }}                    ; size, extension, type, data
 %Extension = type {{ i64, i32, ptr, ptr }}                 ; size, type, next, metadata
-%Metadata = type {{ i64, i64, ptr, i32, i32, i32 }}        ; size, version (size, extension, major, minor), traits
+%Metadata = type {{ i64, i64, ptr, i32, i32, i32 }}        ; size, version (size, extension, 0, 3), traits
 %Job = type {{ ptr, i64 }}                                 ; the call's frame, and the next block to take
 
 declare i32 @pthread_attr_init(ptr)

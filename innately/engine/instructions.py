@@ -20,7 +20,7 @@ def _comparison(instruction: str, kind: str) -> str:
 
 def _extreme(loses: str, result: str) -> str:
     """`{0}` unless it is known to lose, so that its NaN survives. One instruction on x86."""
-    return f"{{r}}.b = fcmp {loses} {{F}} {{1}}, {{0}}\n{result} = select {{B}} {{r}}.b, {{F}} {{1}}, {{F}} {{0}}"
+    return "{r}.b = fcmp " + loses + " {F} {1}, {0}\n" + result + " = select {B} {r}.b, {F} {1}, {F} {0}"
 
 
 _EITHER_NAN = "\n{r}.n = fcmp uno {F} {1}, {1}\n{r} = select {B} {r}.n, {F} {1}, {F} {r}.x"

@@ -10,6 +10,7 @@ from innately.engine.writer import Writer
 
 SIZES = ("members", "steps", "table_rows", "kept", "threads")
 REUSE = 6  # for how many operations a value that was loaded stays in its register
+MOST_READ_EARLY = 8  # inputs, each of which then holds a second register
 
 
 class Target(NamedTuple):
@@ -64,7 +65,7 @@ class _Kernel:
         self.templates = TEMPLATES | ({} if target.triple.startswith("x86") else NATIVE_EXTREMES)
         self.types, self.volatile = type_names(target.width), "volatile " * (target.width > 1)
         self.arrays = {
-            (role, k): self.writer.allocate(f"[{leaf.count} x {self._type(leaf.kind)}]")
+            (role, k): self.writer.allocate(f"[{leaf.columns} x {self._type(leaf.kind)}]")
             for role in ("state", "fixed", "output")
             for k, leaf in enumerate(self.program.leaves[role])
         }
@@ -72,6 +73,7 @@ class _Kernel:
         self.values: dict[int, str] = {}  # for the nodes in registers
         self.loaded: dict[int, tuple[str, int]] = {}  # a value read from memory, and when it was last used
         self.clock = 0
+        self.inputs = {node.detail: n for n, node in self.program.nodes.items() if node.op == "input"}
         for number, node in self.program.nodes.items():
             if node.op in ("state", "fixed"):
                 self.homes[number] = self.arrays[node.op, node.detail[0]], node.detail[1]
@@ -87,7 +89,7 @@ class _Kernel:
             member = self.lanes.member(0)
             self._run_steps(0, self.writer.integer("%lengths", member))
             for k, leaf in enumerate(self.program.leaves["state"]):
-                values = [self._load(leaf.kind, self.arrays["state", k], c) for c in range(leaf.count)]
+                values = [self._load(leaf.kind, self.arrays["state", k], c) for c in range(leaf.columns)]
                 self.lanes.write(f"%new{k}", leaf, member, values)
         return self.writer.body()
 
@@ -135,7 +137,7 @@ class _Kernel:
                     self.lanes.copy(f"%{role}{k}", leaf, member, self.arrays[role, k], lane, inward=True)
             return
         for role, k, leaf in leaves:
-            for column in range(leaf.count):
+            for column in range(leaf.columns):
                 value = self.lanes.read(f"%{role}{k}", leaf, self.lanes.member(0), [column])[column]
                 self._store(leaf.kind, value, self.arrays[role, k], column)
 
@@ -184,25 +186,40 @@ class _Kernel:
         rows = [
             self.writer.word("%rows", self.writer.index(stream, self.sizes["steps"])) for stream in streams
         ]
+        early = self.lanes.width == 1 and len(self.inputs) <= MOST_READ_EARLY
+        waiting = {n: self.writer.allocate(self.program.nodes[n].kind) for n in self.inputs.values() if early}
+
+        def read_early(t: str | int) -> None:
+            """A GPU runs in order, so it asks for a step's inputs during the step before."""
+            last = self.writer.let(f"sub i64 {self.sizes['steps']}, 1")
+            for number, value in self._read_inputs(rows, self.writer.least(t, last)).items():
+                self._store(self.program.nodes[number].kind, value, waiting[number], 0)
+
+        if early:
+            read_early(start)
         with self.writer.loop(start, stop) as t:
-            self._read_inputs([self.writer.integer(row, t) for row in rows])
+            if early:
+                self.values |= {n: self._load(self.program.nodes[n].kind, at, 0) for n, at in waiting.items()}
+                read_early(self.writer.let(f"add i64 {t}, 1"))
+            else:
+                self.values |= self._read_inputs(rows, t)
             self._step()
             if self.program.leaves["output"]:
                 self._write_outputs(t)
 
-    def _read_inputs(self, rows: list[str]) -> None:
-        needed = {node.detail: number for number, node in self.program.nodes.items() if node.op == "input"}
-        last = self.writer.let(f"sub i64 {self.sizes['table_rows']}, 1")
-        rows = [
-            self.writer.least(self.writer.let(f"call i64 @llvm.smax.i64(i64 {r}, i64 0)"), last) for r in rows
-        ]
+    def _read_inputs(self, streams: list[str], t: str) -> dict[int, str]:
+        """The value of each input node in step `t`. A row outside the table stands for the nearest."""
+        writer, found = self.writer, {}
+        last = writer.let(f"sub i64 {self.sizes['table_rows']}, 1")
+        rows = [writer.least(writer.greatest(writer.integer(stream, t), 0), last) for stream in streams]
         for k, leaf in enumerate(self.program.leaves["input"]):
-            columns = [column for column in range(leaf.count) if (k, column) in needed]
+            columns = [column for column in range(leaf.columns) if (k, column) in self.inputs]
             if len(rows) == 1:
                 values = self.lanes.read(f"%input{k}", leaf, rows[0], columns)
             else:
                 values = self.lanes.gather(f"%input{k}", leaf, rows, set(columns))
-            self.values |= {needed[k, column]: values[column] for column in columns}
+            found |= {self.inputs[k, column]: values[column] for column in columns}
+        return found
 
     def _step(self) -> None:
         """Store each result as soon as it is known, first rescuing the value there if it is still wanted."""
@@ -241,5 +258,5 @@ class _Kernel:
                             f"%output{k}",
                             leaf,
                             row,
-                            [self._load(leaf.kind, array, c) for c in range(leaf.count)],
+                            [self._load(leaf.kind, array, c) for c in range(leaf.columns)],
                         )

@@ -70,9 +70,10 @@ class Lanes(NamedTuple):
 
     def gather(self, buffer: str, leaf: Leaf, rows: Sequence[str], columns: set[int]) -> dict[int, str]:
         """Some values of a row for each lane: pieces of the rows are loaded whole, then transposed."""
-        starts, values, first = [self._start(buffer, leaf, row) for row in rows], {}, 0
-        while first < leaf.count:
-            size = min(LANES, 1 << (leaf.count - first).bit_length() - 1)
+        values: dict[int, str] = {}
+        starts, first = [self._start(buffer, leaf, row) for row in rows], 0
+        while first < leaf.columns:
+            size = min(LANES, 1 << (leaf.columns - first).bit_length() - 1)
             if not columns.isdisjoint(piece := range(first, first + size)):
                 addresses = [self.writer.word(start, first) for start in starts]
                 loaded = [
@@ -103,7 +104,7 @@ class Lanes(NamedTuple):
     def copy(self, buffer: str, leaf: Leaf, row: str, vectors: str, lane: str, inward: bool) -> None:
         """Between one member's row of a buffer and its lane in an array of vectors."""
         writer, start = self.writer, self._start(buffer, leaf, row)
-        with writer.loop(0, leaf.count) as column:
+        with writer.loop(0, leaf.columns) as column:
             ends = writer.word(start, column), writer.word(vectors, writer.index(column, LANES, lane))
             source, target = ends if inward else ends[::-1]
             writer.do(f"store i32 {writer.let(f'load i32, ptr {source}')}, ptr {target}")

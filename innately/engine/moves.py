@@ -7,7 +7,8 @@ import jax
 import numpy as np
 
 from innately.engine.arrays import Arrays
-from innately.engine.graph import Unsupported
+from innately.engine.graph import Unsupported, kind_of
+from innately.engine.primitives import operation
 
 
 def _broadcast(p: dict[str, Any], x: np.ndarray) -> np.ndarray:
@@ -17,7 +18,7 @@ def _broadcast(p: dict[str, Any], x: np.ndarray) -> np.ndarray:
 
 
 def _slice(p: dict[str, Any], x: np.ndarray) -> np.ndarray:
-    return x[(*map(slice, p["start_indices"], p["limit_indices"], p["strides"] or (1,) * x.ndim), ...)]
+    return x[tuple(map(slice, p["start_indices"], p["limit_indices"], p["strides"] or (1,) * x.ndim))]
 
 
 # The usual ones are done by NumPy, which spares a compilation each.
@@ -41,14 +42,19 @@ OTHERS = {
     "tile": (0,),
     "gather": (0,),
     "scatter": (0, 2),
+    "scatter-add": (0, 2),
     "dynamic_slice": (0,),
     "dynamic_update_slice": (0, 1),
 }
 
 
+def _on_host() -> Any:
+    return jax.default_device(jax.local_devices(backend="cpu")[0])
+
+
 def evaluate(eqn: Any, operands: list[np.ndarray], **changed: Any) -> list[np.ndarray]:
     """Run an equation's primitive now, on known values."""
-    with jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with _on_host():
         return [np.asarray(x) for x in jax.tree.leaves(eqn.primitive.bind(*operands, **eqn.params | changed))]
 
 
@@ -63,7 +69,25 @@ def move(arrays: Arrays, eqn: Any, operands: list[np.ndarray]) -> list[np.ndarra
     known = [value for value in values if value is not None]
     if len(known) < len(values):
         raise Unsupported(f"it indexes an array by a computed value (`{name}`)")
+    if name == "scatter-add":
+        return [_scatter_add(arrays, eqn, *known)]
     moved = evaluate(eqn, known, **({"fill_value": -1} if name == "gather" else {}))
     if (moved[0] < 0).any():
         raise Unsupported("it indexes past the end of an array")
     return [moved[0].astype(int)]
+
+
+def _scatter_add(
+    arrays: Arrays, eqn: Any, x: np.ndarray, indices: np.ndarray, updates: np.ndarray
+) -> np.ndarray:
+    """Added to zeros, a lone update's element is merely moved to where it belongs."""
+    layout = {name: eqn.params[name] for name in ("dimension_numbers", "mode")}
+    with _on_host():
+        counts, moved = (
+            np.asarray(jax.lax.scatter_add(0 * x, indices, u, **layout)) for u in (0 * updates + 1, updates)
+        )
+    if (counts > 1).any():
+        raise Unsupported("it adds to one element of an array twice in one `.at[].add`")
+    dtype = eqn.outvars[0].aval.dtype
+    addend = np.where(counts, moved, arrays.constant(np.zeros((), dtype)))
+    return arrays.map(operation("add", dtype) or "", kind_of(dtype), x.astype(int), addend)

@@ -16,15 +16,15 @@ ISSUED_PER_CYCLE = 2
 
 
 class Leaf(NamedTuple):
-    """An array of one member, as a row of `count` values that are each in one lane or, if `laned`, in all."""
+    """An array of one member, as a row of values that are each in one lane or, if `laned`, in all."""
 
     kind: str
-    count: int  # type: ignore[assignment]
+    columns: int
     laned: bool
 
     @property
     def size(self) -> int:
-        return self.count * (LANES if self.laned else 1)
+        return self.columns * (LANES if self.laned else 1)
 
 
 class Program(NamedTuple):
@@ -95,7 +95,7 @@ def _changing(nodes: dict[int, Node]) -> set[int]:
 
 
 def _fuse_products(nodes: dict[int, Node], roots: list[int], changing: set[int]) -> dict[int, Node]:
-    """Join each product that only a sum uses with that sum. LLVM is never left to choose, so targets agree."""
+    """Join each product that only a sum uses with that sum. LLVM never chooses, so all targets agree."""
     uses = collections.Counter([*roots, *(a for node in nodes.values() for a in node.args)])
     forms = {("fadd", 1): "fma", ("fadd", 0): "fma", ("fsub", 1): "fma_negated", ("fsub", 0): "fma_subtract"}
     fused = dict(nodes)
@@ -115,9 +115,10 @@ def _fuse_products(nodes: dict[int, Node], roots: list[int], changing: set[int])
 
 
 def _interleave(nodes: dict[int, Node], order: list[int]) -> list[int]:
-    """Keep near the order, but fill the wait for each result with independent work from a little further on."""
+    """Keep near the order, but fill the wait for each result with independent work from further on."""
     place = {number: k for k, number in enumerate(order)}
-    users, waiting = [[] for _ in order], [0] * len(order)  # type: tuple[list[list[int]], list[int]]
+    users: list[list[int]] = [[] for _ in order]
+    waiting = [0] * len(order)
     for k, number in enumerate(order):
         for operand in {place[a] for a in nodes[number].args if a in place}:
             users[operand].append(k)

@@ -43,6 +43,9 @@ class Writer:
     def least(self, a: str | int, b: str | int) -> str:
         return self.let(f"call i64 @llvm.smin.i64(i64 {a}, i64 {b})")
 
+    def greatest(self, a: str | int, b: str | int) -> str:
+        return self.let(f"call i64 @llvm.smax.i64(i64 {a}, i64 {b})")
+
     def _label(self, label: str) -> None:
         self.do(f"br label {label}\n{label[1:]}:")
 

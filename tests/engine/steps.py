@@ -27,7 +27,7 @@ UNARY = [
     lambda x: jnp.cumsum(x, -1) / 4,
     lambda x: jnp.pad(x[:, 1:], ((0, 0), (1, 0))),
     lambda x: x[np.zeros(len(x), int)],
-    lambda x: x.at[0, 1].set(0.5),
+    lambda x: x.at[0, 1].set(0.5).at[1].add(x[0]),
     lambda x: x * (jnp.arange(x.shape[1]) % 2 == 0),
     lambda x: lax.scan(lambda c, row: (jnp.tanh(c + row), c), x[0], x, reverse=True)[1],
 ]

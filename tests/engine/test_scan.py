@@ -87,7 +87,7 @@ def test_a_step_may_close_over_traced_values_under_nested_vmaps():
 
 def test_state_may_be_rotated():
     def rotate(state, _, x):
-        return jnp.roll(state, 1).at[0].set(state[-1] + x[0]), state
+        return jnp.roll(state, 1).at[0].add(x[0]), state
 
     assert_close(*(run(rotate, leaky_arrays(4), engine=engine) for engine in ("fused", "xla")))
 
