@@ -1,0 +1,1 @@
+"""Measures innately against the alternatives, side by side: `python -m benchmarks`."""

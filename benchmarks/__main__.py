@@ -1,0 +1,36 @@
+"""Prints every benchmark as Markdown tables."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks import features, kernels
+from innately.launch.machine import describe_machine
+
+PARTS = "papers", "models", "features"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
+    parser.add_argument("--corpus", type=Path, help="labelled speech (default: the synthesiser's)")
+    parser.add_argument("--tiny", action="store_true", help="only see that the benchmarks still work")
+    options = parser.parse_args()
+    print(", ".join(f"{name} {value}" for name, value in describe_machine().items()))
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        os.environ["INNATELY_CACHE"] = str(scratch / "cache")
+        if "papers" in options.only:
+            kernels.papers(options.tiny)
+        if "models" in options.only:
+            kernels.other_models(options.tiny)
+        if "features" in options.only:
+            corpus = options.corpus or features.write_synthetic_corpus(scratch / "speech")
+            features.studies(corpus.resolve(), scratch, options.tiny)
+            features.checkpoints(corpus.resolve(), scratch, options.tiny)
+            features.around(corpus.resolve(), scratch, options.tiny)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Clocks, and tables of what they show."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+
+LAPS, PATIENCE = 7, 1.0  # laps stop at whichever comes first, the second being seconds
+
+# A child's peak memory starts at its parent's, so commands are started by a small process.
+WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+class Timing(NamedTuple):
+    compiling: float
+    running: float
+
+
+def fastest(function: Callable[[], Any]) -> float:
+    """The seconds of the best of several calls. Other work on the machine only ever adds time."""
+    laps: list[float] = []
+    while len(laps) < 2 or (len(laps) < LAPS and sum(laps) < PATIENCE):
+        start = time.perf_counter()
+        jax.block_until_ready(function())
+        laps.append(time.perf_counter() - start)
+    return min(laps)
+
+
+def time_jitted(function: Callable[..., Any], *arguments: Any) -> Timing:
+    arguments, start = jax.device_put(arguments), time.perf_counter()
+    compiled = jax.jit(function).lower(*arguments).compile()
+    return Timing(time.perf_counter() - start, fastest(lambda: compiled(*arguments)))
+
+
+def time_process(command: Sequence[str]) -> tuple[float, float]:
+    """A command's seconds, and its peak memory in megabytes."""
+    done = subprocess.run([sys.executable, "-c", WATCHER, *command], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1e3
+
+
+def heading(title: str, *columns: str) -> None:
+    """Begin a Markdown table."""
+    print(f"\n## {title}\n")
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def rate(per_second: float) -> str:
+    return f"{per_second:.1e}".replace("e+0", "e").replace("e+", "e")

@@ -1,0 +1,57 @@
+"""The product's two inner loops, with arrays to run them on."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from innately import engine
+from innately.evo import founders, life
+from innately.evo.config import EvolveConfig
+from innately.evo.layout import in_lanes
+from innately.rnn.config import RnnConfig
+from innately.rnn.study import RnnStudy
+from innately.settings import Engine
+
+FRAMES = 60_000
+
+
+class Workload(NamedTuple):
+    on: Callable[[Engine], Callable[..., Any]]
+    arguments: tuple[Any, ...]
+
+
+def updates(members: int, steps: int, **settings: Any) -> Workload:
+    """Networks that each learn from the paper's words in an order of their own."""
+    model = RnnStudy(RnnConfig(restarts=1, **settings)).groups[0].programs.model
+    random, shapes = np.random.default_rng(0), model.layout(8)[0]
+    networks = jax.tree.map(lambda x: random.uniform(-0.3, 0.3, (members, *x.shape)).astype(x.dtype), shapes)
+
+    def learn_word(network: Any, rate: jax.Array, row: Any) -> tuple[Any, None]:
+        return model.learn(network, rate, row)[0], None
+
+    arguments = (
+        networks,
+        np.full(members, 0.01, "f4"),
+        model.words.table,
+        random.integers(512, size=(members, steps)),
+    )
+    return Workload(lambda choice: lambda *given: engine.scan(learn_word, *given, engine=choice), arguments)
+
+
+def frames(members: int, steps: int, rule: Any = None, **settings: Any) -> Workload:
+    """Random genomes that each learn from a stretch of random spectra of their own."""
+    config, random = EvolveConfig(**settings), np.random.default_rng(0)
+    model = life.Model(founders.Founders.of(config, ()).layout, rule)
+    develop = jax.jit(life.develop, static_argnums=0)
+    body = develop(model, founders.random_genomes(config, members), np.full(members, 0.01, "f4"))
+    weights = tuple(
+        random.uniform(-1, 1, (*c.shape[:2], *s.shape)).astype("f4") * c
+        for c, s in zip(body.connected, model.layout.senders(), strict=True)
+    )
+    rows = random.integers(FRAMES - steps, size=(members, 1)) + np.arange(steps)
+    arguments = body, weights, in_lanes(random.random((FRAMES, 64), "f4")), rows, None
+    return Workload(
+        lambda choice: lambda *given: life.train(model._replace(engine=choice), *given), arguments
+    )
