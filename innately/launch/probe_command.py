@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 
+LIVES, FEWEST_LIVES, MOST_LIVES = 32, 4, 256
 SUBFOLDER = "probe"
 TITLE = "What did evolution find?"
 
@@ -46,6 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also try as many random genomes as the run tried; this takes as long as the run did",
     )
+    parser.add_argument(
+        "--lives", type=int, default=LIVES, metavar="N", help=f"lives in each experiment (default: {LIVES})"
+    )
     parser.add_argument("--out", metavar="FOLDER", help=f"where to write (default: DIR/{SUBFOLDER})")
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
@@ -54,7 +58,9 @@ def run(arguments: argparse.Namespace) -> None:
     from innately.launch.report.page import plain_text, printable
     from innately.launch.report.probe import summary
 
-    options = {name: getattr(arguments, name) for name in ("corpus", "exposure", "random_search", "out")}
+    options = {
+        name: getattr(arguments, name) for name in ("corpus", "exposure", "random_search", "lives", "out")
+    }
     found = probe(arguments.folder, progress=not arguments.quiet, **options)
     report = RunFolder(arguments.out or Path(arguments.folder, SUBFOLDER)).report
     print(f"\n{plain_text(summary(found))}\n\nThe report is {printable(str(report))}")
@@ -66,6 +72,7 @@ def probe(
     corpus: Place | Corpus | None = None,
     exposure: Place | Sequence[Place] | Mapping[str, Place | Corpus] = (),
     random_search: bool = False,
+    lives: int = LIVES,
     out: Place | None = None,
     rule: Rule | None = None,
     fitness: Any = None,
@@ -78,6 +85,7 @@ def probe(
         corpus: Labelled speech, which is split into training and test speakers. By default the run's own.
         exposure: Other languages, as folders or files of plain audio, or as a dictionary of them by name.
         random_search: Also score the best of as many random genomes as the evolution tried.
+        lives: How many fresh lives each experiment averages. More give narrower intervals.
         out: Where to write the tables and `report.html`. By default `probe` in the run's folder, if any.
         rule: The plasticity rule, if the run had one of your own.
         fitness: For the random search, the fitness function, if the run had one of your own.
@@ -86,20 +94,22 @@ def probe(
     Raises:
         InputError: The run has not finished, or the speech cannot be used.
     """
+    if not (isinstance(lives, int) and FEWEST_LIVES <= lives <= MOST_LIVES):
+        raise InputError(f"lives must be a whole number from {FEWEST_LIVES} to {MOST_LIVES}, not {lives}")
     from innately.evo.probes.battery import STAGES, probe_result
 
     folder = RunFolder(run) if isinstance(run, str | os.PathLike) else None
     result = _evolution(run, rule)
     target = _target(out, folder)
     speech, exposures = _corpus(result, corpus, progress), _exposures(exposure, progress)
-    caveats = _caveats(folder, speech, chosen=corpus is not None) if folder else {}
+    caveats = _caveats(folder, speech, result.config.split_seed, corpus is not None) if folder else {}
     if random_search:
-        _check_random_search(folder, fitness, caveats)
+        _check_random_search(folder, fitness, bool(caveats))
     rival = _random_search(result, speech, rule, fitness, progress) if random_search else None
     with progress_bar("stages of the probe", STAGES, shown=progress) as update:
         done = itertools.count(1)
         found = probe_result(
-            result, speech, exposures, rival=rival, rule=rule, on_stage=lambda: update(next(done))
+            result, speech, exposures, lives, rival=rival, rule=rule, on_stage=lambda: update(next(done))
         )
     if caveats:
         found = replace(found, held_out=caveats["held_out"], notes=(*found.notes, caveats["note"]))
@@ -182,33 +192,28 @@ def _exposures(
         }
 
 
-def _caveats(run: RunFolder, corpus: Corpus, chosen: bool) -> dict[str, str]:
-    """What must be said of a corpus that is not the run's own. If the user did not choose it, it is refused."""
+def _caveats(run: RunFolder, corpus: Corpus, split_seed: int, chosen: bool) -> dict[str, str]:
+    """What must be said of a corpus that is not the run's own. It is refused unless the user chose it."""
     from innately.datasets.speech import describe_changes
 
     try:
         before = json.loads(run.corpus.read_bytes())
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{run.corpus} is missing or damaged, so the test speech cannot be checked"
-        ) from error
+        raise InputError(f"{run.corpus} is missing or damaged") from error
     if not (changes := describe_changes(before, corpus.fingerprint)):
         return {}
     if not chosen:
-        raise InputError(
-            f"the corpus is not as it was in the run ({changes}); to probe on it, name it with --corpus"
-        )
+        raise InputError(f"the corpus has changed since the run ({changes}); to use it anyway, give --corpus")
     sounds = {hashes.partition(":")[0] for hashes in before.values()}
-    test = corpus.split(run.read_manifest().settings["split_seed"])[1].fingerprint.values()
-    shared = sum(hashes.partition(":")[0] in sounds for hashes in test)
-    note = (
-        f"This is not the corpus that the genome evolved on. That one held {shared} of these test recordings."
+    shared = sum(
+        hashes.partition(":")[0] in sounds for hashes in corpus.split(split_seed)[1].fingerprint.values()
     )
+    note = f"The genome evolved on another corpus, which held {shared} of these test recordings."
     return {"held_out": "speech that selection may have heard" if shared else corpus.held_out, "note": note}
 
 
-def _check_random_search(run: RunFolder | None, fitness: Any, caveats: Mapping[str, str]) -> None:
-    if caveats:
+def _check_random_search(run: RunFolder | None, fitness: Any, other_corpus: bool) -> None:
+    if other_corpus:
         raise InputError("a random search is comparable only on the corpus that the run evolved on")
     if run and "fitness" in run.read_manifest().inputs and fitness is None:
         raise InputError("this run had a fitness of your own; search with innately.probe(..., fitness=...)")

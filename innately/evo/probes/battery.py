@@ -8,16 +8,16 @@ import numpy as np
 
 from innately.datasets.speech import HOP, RATE, Corpus
 from innately.errors import InputError
-from innately.evo.abx import FEWEST_TOKENS, TRIALS
+from innately.evo.abx import FEWEST_TOKENS
 from innately.evo.frontend import network_input
 from innately.evo.network import Network
 from innately.evo.plasticity import Rule
 from innately.evo.probes import knockouts, tables, units
 from innately.evo.probes import result as names
 from innately.evo.probes.claims import Claims, categorical_perception
-from innately.evo.probes.continua import VOICES, Stimuli
+from innately.evo.probes.continua import Stimuli
 from innately.evo.probes.learner import GenomeLearner
-from innately.evo.probes.rearing import LIVES, NOTHING, SPEECH, Condition, Nursery, Reared
+from innately.evo.probes.rearing import NOTHING, SPEECH, Condition, Nursery, Reared
 from innately.evo.probes.result import Example, ProbeResult
 from innately.evo.probes.scoring import Code, Scorer
 from innately.evo.probes.speech import Speech
@@ -32,12 +32,10 @@ def probe_result(
     result: EvolveResult,
     corpus: Corpus,
     exposures: Mapping[str, Corpus],
+    lives: int,
     *,
     rival: Network | None = None,
     rule: Rule | None = None,
-    lives: int = LIVES,
-    voices: int = VOICES,
-    trials: int = TRIALS,
     on_stage: Callable[[], object] = lambda: None,
 ) -> ProbeResult:
     """Probe the stored network, and `lives` fresh lives of its genome, on the test half of `corpus`.
@@ -49,9 +47,9 @@ def probe_result(
         on_stage: Called `STAGES` times, as the work goes on.
     """
     network, config = result.network, result.network.config
-    scorer = _scorer(corpus, config.split_seed, trials)
+    scorer = _scorer(corpus, config.split_seed)
     learner, process = (
-        GenomeLearner(network.genome, config, rule),
+        GenomeLearner([network.genome], config, rule),
         partial(network_input, frontend=config.frontend),
     )
     nursery = Nursery(learner, scorer, config.train_seconds, lives, config.seed)
@@ -65,7 +63,7 @@ def probe_result(
     codes = _codes(result, fresh, rival, nursery)
     code_table = tables.code_table(codes, scorer)
     on_stage()
-    stimuli = Stimuli(voices)
+    stimuli = Stimuli()
     perceptions = {name: stimuli.learned(learner, each.learned) for name, each in fresh.items()}
     perceptions |= {names.OWN_INPUT: stimuli.fixed(process), names.SPECTRUM: stimuli.fixed()}
     claims = Claims(reared, nursery.seconds).first_four()
@@ -95,14 +93,14 @@ def probe_result(
     )
 
 
-def _scorer(corpus: Corpus, seed: int, trials: int) -> Scorer:
+def _scorer(corpus: Corpus, seed: int) -> Scorer:
     train, test = (Speech(half, seed) for half in corpus.split(seed))
     for name, half in {"training": train, "test": test}.items():
         if (np.unique(half.phones, return_counts=True)[1] >= FEWEST_TOKENS).sum() < 2:
             raise InputError(
                 f"the {name} speech is too short to probe: it needs {FEWEST_TOKENS} tokens of two phones"
             )
-    return Scorer(train, test, trials)
+    return Scorer(train, test)
 
 
 def _codes(
@@ -133,7 +131,11 @@ def _example(network: Network, speech: Speech) -> Example:
 
 def _notes(test: Speech, exposures: Mapping[str, Corpus], seconds: float) -> tuple[str, ...]:
     voices = f"{test.speakers.max() + 1} speakers" if test.speakers.any() else "one speaker"
-    notes = [f"The test speech has {len(test.phones):,} phone tokens from {voices}."]
+    commonest = np.unique(test.phones, return_counts=True)[1].max() / len(test.phones)
+    notes = [
+        f"The test speech has {len(test.phones):,} phone tokens from {voices}. Always guessing the commonest "
+        f"phone would be right {commonest:.1%} of the time."
+    ]
     notes += [] if test.has_audio else ["The corpus holds spectra without audio, so it has no MFCCs."]
     short = {name: each.seconds for name, each in exposures.items() if each.seconds < seconds}
     return (

@@ -45,13 +45,13 @@ class Claims:
     def one_minute(self) -> Claim:
         longest = max(condition.seconds for condition in self._reared)
         minute, long = (self._reared[Condition(SPEECH, seconds)].abx for seconds in (MINUTE, longest))
-        test = Check(f"ABX error after 60 s, less that after {longest:g} s", minute - long, below=MARGIN)
+        test = Check(f"ABX error after 60 s minus that after {longest:g} s", minute - long, below=MARGIN)
         return Claim("One minute of speech is enough to train it.", [test, *self._speech_matters()])
 
     def any_language(self) -> Claim:
         tests = [
             Check(
-                f"ABX error after {name}, less that after speech",
+                f"ABX error after {name} minus that after speech",
                 each.abx - self._speech.abx,
                 -MARGIN,
                 MARGIN,
@@ -72,7 +72,7 @@ class Claims:
         doubt = "Untrained networks may match as well, so the match need not be learned."
         checks = [
             Check("match of features between births", _match(speech, speech), above=SAME_FEATURES),
-            Check("match between births, one reared in noise", _match(speech, noisy), above=SAME_FEATURES),
+            Check("match between a clean and a noisy rearing", _match(speech, noisy), above=SAME_FEATURES),
             Check(
                 "match between untrained births", _match(newborn, newborn), below=SAME_FEATURES, doubt=doubt
             ),
@@ -85,7 +85,7 @@ class Claims:
             return Claim(text, [], NO_AUDIO)
         tests = [
             Check(
-                f"ABX points gained from {sound}",
+                f"ABX gain from {sound}",
                 self._untrained.abx - self._by_sound[sound].abx,
                 below=MARGIN,
             )
@@ -98,15 +98,15 @@ class Claims:
             self._untrained.abx - self._speech.abx,
             "Speech itself does not clearly teach it anything.",
         )
-        return Check("ABX points gained from speech", gain, above=MARGIN, doubt=doubt)
+        return Check("ABX gain from speech", gain, above=MARGIN, doubt=doubt)
 
     def _speech_matters(self) -> list[Check]:
         noises = [
             Check(
-                f"ABX error after {sound}, less that after speech",
+                f"ABX error after {sound} minus that after speech",
                 self._by_sound[sound].abx - self._speech.abx,
                 above=MARGIN,
-                doubt=f"Speech trains it not clearly better than {sound}.",
+                doubt=f"Speech does not train it clearly better than {sound}.",
             )
             for sound in (WHITE_NOISE, RANDOM_SPECTRA)
             if sound in self._by_sound
@@ -121,7 +121,7 @@ def categorical_perception(network: Perception, spectrum: Perception) -> Claim:
     checks = [
         Check("rise of identification across the boundary", rise, above=SHARP_RISE),
         Check("share of discrimination across the boundary", share, above=PEAK_SHARE),
-        Check("that share, less the spectrum's", share - _consonants(spectrum.share), above=0, doubt=doubt),
+        Check("that share minus the spectrum's", share - _consonants(spectrum.share), above=0, doubt=doubt),
     ]
     return Claim("Its categories show categorical perception.", checks)
 

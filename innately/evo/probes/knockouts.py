@@ -1,11 +1,13 @@
 """What each rule and each unit is worth: the ABX error without it, less that with it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from innately.evo.config import EvolveConfig
 from innately.evo.genome import INPUT, Genome, unit_subnetworks
 from innately.evo.network import Network
 from innately.evo.plasticity import Rule
@@ -16,24 +18,17 @@ from innately.evo.probes.learner import GenomeLearner
 from innately.evo.probes.rearing import Nursery
 from innately.evo.probes.scoring import Scorer
 
-LIVES_IN_ALL = 256
-FEWEST_LIVES, MOST_LIVES = 2, 16
+LIVES_IN_ALL, LIVES_AT_ONCE = 256, 192
+FEWEST_LIVES, MOST_LIVES = 4, 16
 
 
 def rule_table(network: Network, scorer: Scorer, rule: Rule | None = None) -> pd.DataFrame:
     """A row per rule in use. Without it, its blocks keep their birth weights through the same lives."""
-    genome, config = network.genome, network.config
-    table = rules_in_use(genome, rule is None)
+    table = rules_in_use(network.genome, rule is None)
     lives = int(np.clip(LIVES_IN_ALL // max(len(table), 1), FEWEST_LIVES, MOST_LIVES))
-
-    def error(genome: Genome) -> Estimate:
-        nursery = Nursery(
-            GenomeLearner(genome, config, rule), scorer, config.train_seconds, lives, config.seed
-        )
-        return nursery.rear(scorer.train.spectra, nursery.seconds).abx
-
-    whole = error(genome)
-    costs = [(error(_without_rule(genome, number)) - whole).bounds() for number in table.rule]
+    genomes = [network.genome, *(_without_rule(network.genome, number) for number in table.rule)]
+    whole, *lesioned = _errors(genomes, network.config, scorer, lives, rule)
+    costs = np.reshape([(each - whole).bounds() for each in lesioned], (-1, 3))
     return table.assign(lives=lives).join(pd.DataFrame(costs, columns=["cost", "cost_low", "cost_high"]))
 
 
@@ -47,6 +42,19 @@ def unit_table(network: Network, nursery: Nursery) -> pd.DataFrame:
     return pd.DataFrame(
         [row | (each - whole).columns("cost") for row, each in zip(rows, lesioned, strict=True)]
     )
+
+
+def _errors(
+    genomes: list[Genome], config: EvolveConfig, scorer: Scorer, lives: int, rule: Rule | None
+) -> Iterator[Estimate]:
+    """Each genome's ABX error over the same lives."""
+    for start in range(0, len(genomes), LIVES_AT_ONCE // lives):
+        batch = genomes[start : start + LIVES_AT_ONCE // lives]
+        nursery = Nursery(
+            GenomeLearner(batch, config, rule), scorer, config.train_seconds, lives, config.seed
+        )
+        tokens = nursery.tokens(nursery.learn(scorer.train.spectra, nursery.seconds))
+        yield from map(scorer.abx, np.split(tokens, len(batch)))
 
 
 def _output_rows(tokens: np.ndarray) -> list[dict[str, Any]]:

@@ -24,16 +24,18 @@ class Learner(Protocol):
 
 
 class GenomeLearner:
-    """The networks that one genome builds."""
+    """The networks that a genome builds. Given several genomes, it puts each through the same lives."""
 
-    def __init__(self, genome: Genome, config: EvolveConfig, rule: Rule | None = None):
-        self.genome, self.config, self.rule = genome, config, rule
+    def __init__(self, genomes: Sequence[Genome], config: EvolveConfig, rule: Rule | None = None):
+        self.genomes, self.config, self.rule = genomes, config, rule
 
     def learn(self, speech: Sequence[Spectra], seconds: float) -> list[network.Network]:
         # Births count down from the largest seed, to differ from the life that `evolve` stores.
-        seeds = [2**32 - 1 - life for life in range(len(speech))]
-        newborn = network.newborn([self.genome] * len(speech), self.config, seeds)
-        return network.hear(newborn, speech, seconds, self.rule) if seconds else newborn
+        seeds = [2**32 - 1 - life for life in range(len(speech))] * len(self.genomes)
+        newborn = network.newborn([genome for genome in self.genomes for _ in speech], self.config, seeds)
+        return (
+            network.hear(newborn, [*speech] * len(self.genomes), seconds, self.rule) if seconds else newborn
+        )
 
     def respond(
         self, learned: list[network.Network], spectra: Spectra, at: Sequence[np.ndarray]

@@ -18,11 +18,14 @@ def discriminants(tokens: np.ndarray, phones: np.ndarray, count: int) -> np.ndar
     return scipy.linalg.eigh(between, within)[1][:, ::-1][:, :count]
 
 
-def classify(tokens: np.ndarray, phones: np.ndarray, unheard: np.ndarray) -> np.ndarray:
-    """The likeliest phone of each `unheard` token, under Gaussians of one covariance fitted to `tokens`."""
+def classify(tokens: np.ndarray, phones: np.ndarray, unheard: np.ndarray, priors: bool = True) -> np.ndarray:
+    """The likeliest phone of each `unheard` token, under Gaussians of one covariance fitted to `tokens`.
+
+    Without `priors`, it takes all phones to be equally common.
+    """
     names, phone, means, within = _phone_statistics(_finite(tokens), phones)
     weights = np.linalg.solve(within, means.T)
-    offsets = np.log(np.bincount(phone)) - (means.T * weights).sum(axis=0) / 2
+    offsets = priors * np.log(np.bincount(phone)) - (means.T * weights).sum(axis=0) / 2
     return names[np.argmax(_finite(unheard) @ weights + offsets, axis=1)]
 
 

@@ -10,7 +10,6 @@ from innately.evo.probes.learner import Learner, Spectra
 from innately.evo.probes.scoring import Code, Scorer
 from innately.evo.probes.speech import Speech, low_passed, white_noise, with_noise
 
-LIVES = 32
 MINUTE = 60.0
 LONG_SECONDS = 300.0
 SHORT_SECONDS = (5.0, 15.0, 30.0)
@@ -39,7 +38,7 @@ class Reared(NamedTuple):
 class Nursery:
     """Rears `lives` networks at a time. Life `n` hears the same recordings under every treatment."""
 
-    def __init__(self, learner: Learner, scorer: Scorer, seconds: float, lives: int = LIVES, seed: int = 0):
+    def __init__(self, learner: Learner, scorer: Scorer, seconds: float, lives: int, seed: int = 0):
         self.learner, self.scorer, self.seconds, self.lives, self.seed = learner, scorer, seconds, lives, seed
 
     def conditions(self, exposures: Mapping[str, Speech]) -> Iterator[tuple[Condition, Reared]]:
@@ -54,10 +53,13 @@ class Nursery:
             yield Condition(name, self.seconds, foreign=True), self.rear(exposure.spectra, self.seconds)
 
     def rear(self, spectra: Spectra, seconds: float) -> Reared:
+        return self.test(self.learn(spectra, seconds))
+
+    def learn(self, spectra: Spectra, seconds: float) -> Any:
         """Lives that hear these recordings, each in its own order, repeated if they are too short."""
         random = np.random.default_rng([self.seed, 1])
         speech = [[spectra[k] for k in random.permutation(len(spectra))] for _ in range(self.lives)]
-        return self.test(self.learner.learn(speech, seconds))
+        return self.learner.learn(speech, seconds)
 
     def test(self, learned: Any) -> Reared:
         tokens = self.tokens(learned)

@@ -52,11 +52,12 @@ class ProbeResult:
     boundaries: pd.DataFrame
     """For each `code` and `continuum`: the `rise` of position and the `share` of distance at the boundary."""
     rules: pd.DataFrame
-    """A row per `rule` in use: its `equation`, its `blocks`, and the `cost` of switching it off."""
+    """A row per `rule` in use: its `equation`, what it `governs`, and the `cost` of switching it off."""
     units: pd.DataFrame
     """A row per output or hidden `unit`: its `state`, its activity, and the `cost` of removing it."""
     confusion: pd.DataFrame
-    """How often (`count`) the classifier took a `phone` for a `guess`, from the evolved network's outputs."""
+    """How often (`count`) the classifier took a `phone` for a `guess`, from the evolved network's outputs.
+    Here it takes all phones to be equally common, so that rare ones show their confusions too."""
     network: Network
     birth_weights: np.ndarray
     correlations: np.ndarray

@@ -32,9 +32,10 @@ class Scorer:
         trials, jackknife = self._trials(kind)
         return jackknife.percent(np.stack([trial_errors(life, trials) for life in tokens]))
 
-    def guesses(self, code: Code) -> np.ndarray:
+    def guesses(self, code: Code, priors: bool = True) -> np.ndarray:
         """`(lives, tokens)`: the phone that a linear classifier takes each test token for."""
-        return np.stack([classify(train, self.train.phones, test) for train, test in zip(*code, strict=True)])
+        lives = zip(*code, strict=True)
+        return np.stack([classify(train, self.train.phones, test, priors) for train, test in lives])
 
     def measures(self, code: Code) -> dict[str, Estimate]:
         """The three ABX errors, and the classifier's accuracy."""

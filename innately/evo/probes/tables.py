@@ -63,7 +63,7 @@ def boundary_table(perceptions: Mapping[str, Perception]) -> pd.DataFrame:
 
 
 def confusion_table(code: Code, scorer: Scorer) -> pd.DataFrame:
-    tokens = pd.DataFrame({"phone": scorer.test.phones, "guess": scorer.guesses(code)[0]})
+    tokens = pd.DataFrame({"phone": scorer.test.phones, "guess": scorer.guesses(code, priors=False)[0]})
     return tokens.groupby(["phone", "guess"]).size().rename("count").reset_index()
 
 

@@ -24,6 +24,9 @@ class Check:
     below: float = np.inf
     doubt: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.measure} is {self.estimate.value:z.2f}, and must be clearly {self.criterion}"
+
     @property
     def outcome(self) -> Literal["met", "missed", "unclear"]:
         _, low, high = self.estimate.bounds()
@@ -33,6 +36,8 @@ class Check:
 
     @property
     def criterion(self) -> str:
+        if np.isfinite(self.above) and self.above == -self.below:
+            return f"within ±{self.below:.2g}"
         limits = {"above": self.above, "below": self.below}
         return " and ".join(f"{side} {limit:.2g}" for side, limit in limits.items() if np.isfinite(limit))
 
@@ -52,8 +57,8 @@ class Claim:
         """The verdict, and its reason."""
         tests = [check for check in self.checks if not check.doubt]
         doubts = [check.doubt for check in self.checks if check.doubt and check.outcome != "met"]
-        missed = [f"Missed: {check.measure}." for check in tests if check.outcome == "missed"]
-        unclear = [f"Too uncertain: {check.measure}." for check in tests if check.outcome == "unclear"]
+        missed = [f"Missed: {check}." for check in tests if check.outcome == "missed"]
+        unclear = [f"Too uncertain: {check}." for check in tests if check.outcome == "unclear"]
         if missed:
             return "failed", " ".join(missed + doubts)
         if doubts or unclear or not tests:

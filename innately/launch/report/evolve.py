@@ -12,7 +12,7 @@ ABX = (
     "ABX error is how often a token of a phone lies nearer to a token of another phone than to one of its "
     "own. Lower is better, and chance is 50%."
 )
-MOST_FINALISTS = 20
+MOST_FINALISTS = 10
 
 
 def summary(result: EvolveResult) -> list[Section]:
@@ -25,8 +25,8 @@ def sections(result: EvolveResult) -> list[Section]:
     """The whole report."""
     rising = (
         "Rising fitness alone does not show that a code is good, so the best genome is tested on speech "
-        f"that selection never heard. {ABX} `innately probe` on this folder adds stronger yardsticks, "
-        "intervals and the paper's five claims."
+        f"that selection never heard. {ABX} The command “innately probe” on this folder adds stronger "
+        "yardsticks, intervals and the paper's five claims."
     )
     result_parts = [_overview(result), rising, _abx_table(result), *_spread(result), *abx_plot(result)]
     runs = [_runs_table(result)] if len(result.runs) > 1 else []
@@ -44,7 +44,7 @@ def _overview(result: EvolveResult) -> str:
     first, last = (
         history["mean"][history.generation == g].median() for g in history.generation.agg(["min", "max"])
     )
-    who = "One population" if runs == 1 else f"{runs:,} populations"
+    who = "One population" if runs == 1 else f"Each of {runs:,} populations"
     typically = "" if runs == 1 else " in the median population"
     return (
         f"{who} of {result.config.population:,} genomes evolved for {history.generation.max():,} "

@@ -4,13 +4,17 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from innately.datasets.speech import BANDS, RATE
+from innately.evo.frontend import input_hertz
 from innately.evo.genome import HIDDEN, INPUT, OUTPUT, ROLES, Genome
 from innately.evo.network import Network
+from innately.evo.plasticity import TERMS
 from innately.evo.probes.equations import rules_in_use
 from innately.launch.report.page import Plot, Table, figure
 
@@ -29,16 +33,11 @@ def genome_parts(network: Network, papers_rule: bool) -> list[Plot | Table]:
     return [wiring_plot(network), Table(rules_in_use(network.genome, papers_rule), SYMBOLS)]
 
 
-def input_kilohertz(network: Network) -> np.ndarray:
-    """The frequency at the centre of each input unit's band."""
-    return (np.arange(BANDS) + 0.5) * RATE / 2 / BANDS / 1000
-
-
 def wiring_plot(network: Network) -> Plot:
     genome = network.genome
     places, tallest = _places(genome), np.bincount(genome.roles).max()
     drawing, axes = figure(size=(8.5, 1.2 + np.clip(0.22 * tallest, 2.5, 11)))
-    colours = _rule_colours(genome)
+    colours, meaning = _rule_colours(drawing, genome)
     _draw_blocks(axes, genome, places, colours)
     axes.scatter(
         *places.T, s=np.minimum(25 + 15 * genome.sizes, 120), c="white", edgecolors="black", zorder=3
@@ -47,17 +46,12 @@ def wiring_plot(network: Network) -> Plot:
         _label_subnetworks(axes, network, places)
     axes.set(xlim=(-0.45, 1.55), ylim=(-0.02, 1.02))
     axes.set_axis_off()
-    if colours:
-        keys = [Line2D([], [], color=colour, label=f"rule {number}") for number, colour in colours.items()]
-        drawing.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 7), fontsize=8)
     caption = (
         "The wiring. A circle is a subnetwork, with its time constant. A straight line is a block of "
         "connections from left to right, an arrow one that runs sideways or back, and a ring one within a "
         "subnetwork."
     )
-    return Plot(
-        drawing, caption + (" Its colour is the rule that it learns by." if colours else ""), "wiring"
-    )
+    return Plot(drawing, f"{caption} Its colour is {meaning}.", "wiring")
 
 
 def _places(genome: Genome) -> np.ndarray:
@@ -69,16 +63,27 @@ def _places(genome: Genome) -> np.ndarray:
     return places
 
 
-def _rule_colours(genome: Genome) -> dict[int, Any]:
-    """None, if there are too many rules to tell apart."""
+def _rule_colours(drawing: Figure, genome: Genome) -> tuple[dict[int, Any], str]:
+    """Each rule's colour and what it means, with a key. Too many rules to name are coloured by one gene."""
     numbers = np.unique(genome.connections[genome.connections > 0]).tolist()
-    return dict(zip(numbers, PALETTE, strict=False)) if len(numbers) <= len(PALETTE) else {}
+    if len(numbers) <= len(PALETTE):
+        colours = dict(zip(numbers, PALETTE, strict=False))
+        keys = [Line2D([], [], color=colour, label=f"rule {number}") for number, colour in colours.items()]
+        drawing.legend(handles=keys, loc="outside lower center", ncols=7, fontsize=8)
+        return colours, "the rule that it learns by"
+    genes = genome.rules[np.subtract(numbers, 1)]
+    varied = int(genes.std(axis=0).argmax())
+    scale = ScalarMappable(CenteredNorm(), "coolwarm")
+    colours = dict(zip(numbers, scale.to_rgba(genes[:, varied]), strict=True))
+    term = f", of {TERMS[varied] or 1}" if genes.shape[1] == len(TERMS) else ""
+    drawing.colorbar(scale, ax=drawing.axes, label=f"coefficient k{varied}{term}", shrink=0.6)
+    return colours, "the coefficient in which the blocks' rules differ most"
 
 
 def _draw_blocks(axes: Any, genome: Genome, places: np.ndarray, colours: dict[int, Any]) -> None:
     receivers, senders = np.nonzero(genome.connections)
-    shades = np.array([colours.get(n, (0.3, 0.3, 0.3, 0.6)) for n in genome.connections[receivers, senders]])
-    width = float(np.clip(60 / max(len(senders), 1), 0.4, 1.4))
+    shades = np.array([colours[number] for number in genome.connections[receivers, senders]])
+    width = float(np.clip(120 / max(len(senders), 1), 0.4, 1.4))
     rings, sideways = (
         receivers == senders,
         (places[senders, 0] >= places[receivers, 0]) & (receivers != senders),
@@ -94,7 +99,7 @@ def _draw_blocks(axes: Any, genome: Genome, places: np.ndarray, colours: dict[in
 
 
 def _label_subnetworks(axes: Any, network: Network, places: np.ndarray) -> None:
-    genome, kilohertz = network.genome, input_kilohertz(network)
+    genome, kilohertz = network.genome, input_hertz(network.config.frontend) / 1000
     for role in COLUMNS:
         members = np.flatnonzero(genome.roles == role)
         for member, end in zip(members, np.cumsum(genome.sizes[members]), strict=True):

@@ -21,8 +21,12 @@ from innately.launch.report.probe_figures import codes_plot, conditions_plot, co
 from innately.launch.report.probe_network import confusion_plot, correlation_plot, example_plot, weights_plot
 
 INTERVALS = (
-    "Brackets and bars are 95% intervals, which allow for the choice of test speakers and, for a mean over "
-    "lives, for the luck of birth weights and training speech."
+    "Each ± and each bar is a 95% interval, which allows for the choice of test speakers and, for a mean "
+    "over lives, for the luck of birth weights and training speech."
+)
+EVIDENCE = (
+    "The evidence for each verdict. A gain is the error without training minus that after it. A match is "
+    "the mean correlation of two networks' paired units."
 )
 JUDGING = (
     "Each claim has tests and controls, whose criteria are fixed in the code. A criterion is met if the "
@@ -33,15 +37,12 @@ JUDGING = (
 
 def summary(found: ProbeResult) -> list[Section]:
     """The codes' scores, and the verdicts."""
-    columns = {"abx": "ABX error", "abx_within": "within", "abx_across": "across", "accuracy": "accuracy"}
-    scores = pd.DataFrame(
-        {"code": found.codes.code} | {label: found.codes[n].round(1) for n, label in columns.items()}
-    )
-    scores["ABX error"] = with_interval(found.codes, "abx")
+    labels = {"abx": "ABX error", "abx_within": "within", "abx_across": "across", "accuracy": "accuracy"}
     caption = (
-        f"Percent, on {found.held_out}: ABX error (95% interval), within and across speakers, and phone "
-        "accuracy."
+        f"On {found.held_out}, in percent with 95% intervals: ABX error in all, within and across speakers, "
+        "and a linear classifier's phone accuracy."
     )
+    scores = _scores(found, labels)
     codes = Section("How good is the code?", [Table(scores, caption), _comparisons(found), *found.notes[1:]])
     return marked([codes, Section("The paper's five claims", _verdicts(found))], found.synthetic)
 
@@ -61,12 +62,18 @@ def sections(found: ProbeResult) -> list[Section]:
 
 def with_interval(table: pd.DataFrame, name: str, decimals: int = 1) -> list[str]:
     """A column and its interval, as text."""
-    bounds = table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
-    texts = [[f"{x:z.{decimals}f}".replace("-", "−") for x in row] for row in bounds]
-    return [
-        "–" if np.isnan(row[0]) else value if np.isnan(row[1]) else f"{value} ({low} to {high})"
-        for row, (value, low, high) in zip(bounds, texts, strict=True)
+    reaches = table[f"{name}_high"] - table[name]
+    texts = [
+        "–" if np.isnan(value) else f"{value:z.{decimals}f} ± {reach:.{decimals}f}".removesuffix(" ± nan")
+        for value, reach in zip(table[name], reaches, strict=True)
     ]
+    return [text.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}") for text in texts]
+
+
+def _scores(found: ProbeResult, labels: dict[str, str]) -> pd.DataFrame:
+    return found.codes[["code"]].assign(
+        **{label: with_interval(found.codes, n) for n, label in labels.items()}
+    )
 
 
 def _codes(found: ProbeResult) -> Section:
@@ -78,9 +85,7 @@ def _codes(found: ProbeResult) -> Section:
         "accuracy": "phone accuracy",
         "lead": "ABX error, less the network's",
     }
-    table = pd.DataFrame(
-        {"code": codes.code} | {label: with_interval(codes, n) for n, label in labels.items()}
-    )
+    table = _scores(found, labels)
     table.loc[codes.code == NETWORK, labels["lead"]] = ""
     rows = (
         "The evolved network is the one that the run stored: its best genome after one life. With "
@@ -105,7 +110,7 @@ def _comparisons(found: ProbeResult) -> str:
     ).idxmin()
     rivals = {
         OWN_INPUT: OWN_INPUT,
-        NETWORK_OFF: "itself with plasticity off",
+        GENOME_OFF: "its genome with plasticity off",
         yardstick: f"the best yardstick ({yardstick})",
         RANDOM_SEARCH: "the best of a random search",
     }
@@ -138,10 +143,7 @@ def _claims(found: ProbeResult) -> Section:
     parts: list[str | Table | Plot] = [
         Table(found.claims.rename(columns={"text": "the paper says"})),
         JUDGING,
-        Table(
-            checks,
-            "The evidence for each verdict. A match is the mean correlation of two networks' paired units.",
-        ),
+        Table(checks, EVIDENCE),
         conditions_plot(found),
         continua_plot(found),
         Table(shares[["continuum", *boundaries.code.unique()]], shares_caption),
@@ -150,7 +152,7 @@ def _claims(found: ProbeResult) -> Section:
 
 
 def _knockouts(found: ProbeResult) -> list[Table | Plot]:
-    rules = found.rules[["rule", "equation", "blocks"]].assign(cost=with_interval(found.rules, "cost"))
+    rules = found.rules[["rule", "equation", "governs"]].assign(cost=with_interval(found.rules, "cost"))
     activity = found.units[["mean", "deviation"]].round(3).add_prefix("activity: ")
     units = found.units[["unit", "state"]].join(activity).assign(cost=with_interval(found.units, "cost"))
     states = (
@@ -159,4 +161,4 @@ def _knockouts(found: ProbeResult) -> list[Table | Plot]:
         "unit adds."
     )
     cost = " The cost is the points of ABX error that switching the rule off adds."
-    return [Table(rules, SYMBOLS + cost), Table(units, states), costs_plot(found), correlation_plot(found)]
+    return [correlation_plot(found), Table(units, states), costs_plot(found), Table(rules, SYMBOLS + cost)]

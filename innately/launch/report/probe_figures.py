@@ -77,12 +77,14 @@ def continua_plot(found: ProbeResult) -> Plot:
             bottom.plot(steps.step + 0.5, steps.distance, **style)
         top.set_title("/{}/ to /{}/".format(*name.split("-")))
         bottom.set(xlabel="step", xticks=[1, 6, 11])
-    panels[0, 0].set_ylabel("identification: position\nbetween the two ends")
-    panels[1, 0].set(ylabel="discrimination: share of the\ndistance between neighbours", ylim=(0, None))
+    panels[0, 0].set_ylabel("identification:\nplace between the ends")
+    panels[1, 0].set(ylabel="discrimination:\nshare of the distance", ylim=(0, None))
     drawing.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     caption = (
-        "Synthesised syllables that change in equal steps, averaged over voices and lives. Categorical "
-        "perception would be a sudden rise in the upper row, with a peak under it in the lower row."
+        "Synthesised syllables that change in equal steps, averaged over voices and lives. Above: where the "
+        "response lies between the responses to the two ends. Below: how far it moves from one step to the "
+        "next. Categorical perception would be a sudden rise in the upper row, with a peak under it in the "
+        "lower row."
     )
     return Plot(drawing, caption, "continua")
 

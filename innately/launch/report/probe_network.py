@@ -7,9 +7,9 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from innately.datasets.speech import BANDS, HOP, RATE
+from innately.evo.frontend import input_hertz
 from innately.evo.probes.result import ProbeResult
 from innately.evo.probes.units import DUPLICATE_CORRELATION
-from innately.launch.report.evolve_genome import input_kilohertz
 from innately.launch.report.page import Plot, figure
 
 MOST_PHONES = 60
@@ -24,7 +24,10 @@ def weights_plot(found: ProbeResult) -> Plot:
     drawing, panels = figure(
         2, 1 + lateral, size=size, width_ratios=[4, 1][: 1 + lateral], squeeze=False, sharex="col"
     )
-    kilohertz, ticks = input_kilohertz(found.network), np.linspace(0, BANDS - 1, 10).astype(int)
+    kilohertz, ticks = (
+        input_hertz(found.network.config.frontend) / 1000,
+        np.linspace(0, BANDS - 1, 10).astype(int),
+    )
     for row, (title, weights) in zip(panels, stages.items(), strict=True):
         for axes, senders in zip(row, (slice(BANDS), slice(BANDS, None)), strict=False):
             image = _image(axes, weights[BANDS:, senders], cmap="RdBu_r", vmin=-1, vmax=1)
@@ -83,13 +86,15 @@ def confusion_plot(found: ProbeResult) -> Plot:
     image = _image(axes, shares[np.ix_(order, order)], cmap="Blues", vmin=0, origin="upper")
     for axis in (axes.xaxis, axes.yaxis):
         _ticks(axis, [_short(phone) for phone in phones[order]], most=MOST_PHONES)
+    axes.axline((0, 0), slope=1, color="grey", lw=0.4)
     axes.tick_params(labelsize=8)
     axes.tick_params(axis="x", labelrotation=90)
     axes.set(xlabel="the classifier's guess", ylabel="the phone spoken")
     drawing.colorbar(image, label="% of the phone's tokens", shrink=0.6)
     caption = (
-        f"What a linear classifier makes of the outputs, on {found.held_out}. The diagonal is right, and "
-        "phones that are confused alike stand together. It never guesses a phone with an empty column."
+        f"What a linear classifier makes of the outputs, on {found.held_out}, if it takes all phones to be "
+        "equally common. Guesses on the diagonal line are right. Phones that are confused alike stand "
+        "together."
     )
     shown = f" The {MOST_PHONES} commonest phones are drawn." if len(totals) > MOST_PHONES else ""
     return Plot(drawing, caption + shown, "confusion")
