@@ -16,8 +16,9 @@ _MODULES = {
     "errors": ("InputError",),
     "evo.config": ("EvolveConfig",),
     "evo.founders": ("random_genomes",),
-    "evo.genome": ("Genome",),
+    "evo.genome": ("Genome", "stack", "unstack"),
     "evo.genome_json": ("genomes_from_json", "genomes_to_json"),
+    "evo.network": ("Network", "hear", "newborn"),
     "evo.result": ("EvolveResult",),
     "evo.scoring": ("scorer",),
     "launch.api": ("evolve", "load", "report", "resume", "train"),
@@ -41,8 +42,13 @@ if TYPE_CHECKING:
     from innately.evo.config import EvolveConfig as EvolveConfig
     from innately.evo.founders import random_genomes as random_genomes
     from innately.evo.genome import Genome as Genome
+    from innately.evo.genome import stack as stack
+    from innately.evo.genome import unstack as unstack
     from innately.evo.genome_json import genomes_from_json as genomes_from_json
     from innately.evo.genome_json import genomes_to_json as genomes_to_json
+    from innately.evo.network import Network as Network
+    from innately.evo.network import hear as hear
+    from innately.evo.network import newborn as newborn
     from innately.evo.result import EvolveResult as EvolveResult
     from innately.evo.scoring import scorer as scorer
     from innately.launch.api import evolve as evolve

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from innately import __version__
 from innately.errors import suggestion
-from innately.launch.kinds import KINDS, SAVE_EVERY
+from innately.launch.controls import SAVE_EVERY
+from innately.launch.kinds import KINDS
 
 OWN_MODULES = ("probe", "corpus")
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -13,6 +13,7 @@ from typing import Any
 
 from innately.errors import InputError
 from innately.launch.arguments import SETTINGS, parser
+from innately.launch.controls import Controls
 from innately.launch.kinds import KINDS
 from innately.launch.progress import say
 from innately.launch.report.page import printable
@@ -45,8 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        say(f"innately: error: {printable(str(error))}")
+    except (OSError, MemoryError) as error:
+        say(f"innately: error: {printable(str(error)) or 'out of memory'}")
         return 1
     return 0
 
@@ -66,19 +67,16 @@ def _set_up_process(arguments: Namespace) -> None:
 
 
 def _study(arguments: Namespace) -> None:
-    from innately.launch.api import start
+    from innately.launch.start import start
 
-    controls = _controls(arguments).values()
-    result = start(
-        KINDS[arguments.command], arguments.config, arguments.out, _settings(arguments), None, *controls
-    )
-    _conclude(result, arguments.out)
+    kind, settings = KINDS[arguments.command], _settings(arguments)
+    _conclude(start(kind, arguments.config, arguments.out, settings, _controls(arguments)), arguments.out)
 
 
 def _resume(arguments: Namespace) -> None:
-    from innately.launch.api import resume
+    from innately.launch.start import carry_on
 
-    _conclude(resume(arguments.folder, **_controls(arguments) | _settings(arguments)), arguments.folder)
+    _conclude(carry_on(arguments.folder, _settings(arguments), _controls(arguments)), arguments.folder)
 
 
 def _status(arguments: Namespace) -> None:
@@ -110,7 +108,7 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
     return named | assigned
 
 
-def _controls(arguments: Namespace) -> dict[str, Any]:
+def _controls(arguments: Namespace) -> Controls:
     """Join the other processes, if any, and return the controls of a run."""
     cluster = arguments.coordinator, arguments.processes, arguments.process_id
     if cluster != (None, None, None):
@@ -124,11 +122,7 @@ def _controls(arguments: Namespace) -> dict[str, Any]:
         from innately.launch import processes
 
         processes.join(*cluster, arguments.bind)
-    return {
-        "progress": not arguments.quiet,
-        "save_every": arguments.save_every,
-        "time_limit": arguments.time_limit,
-    }
+    return Controls(None, not arguments.quiet, arguments.save_every, arguments.time_limit)
 
 
 def _conclude(result: Any, folder: str) -> None:

@@ -79,8 +79,11 @@ def groups_in(annotation: Any) -> Iterator[type[BaseModel]]:
 def _read(kind: Kind, source: Source) -> Mapping[str, Any]:
     if source is None or isinstance(source, Mapping):
         return source or {}
-    if isinstance(source, BaseModel):
+    if isinstance(source, BaseModel) and isinstance(source, kind.config_type()):
         return source.model_dump(exclude_unset=True)
+    if not isinstance(source, str | os.PathLike):
+        wanted = f"{kind.config_type().__name__}, a preset's name, a TOML file or a dictionary"
+        raise InputError(f"config must be an {wanted}, and not {type(source).__name__}")
     path, presets = Path(source).expanduser(), kind.presets()
     if str(source) in presets:
         return tomllib.loads(presets[str(source)].read_text(encoding="utf-8"))

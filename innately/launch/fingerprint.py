@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 UNHASHED_FIELDS = {"notes", "parent"}  # how a file was read, and where a Flax module is bound
+CONSTANTS = (int, float, str, tuple)
 DEEPEST = 12
 
 
@@ -52,7 +53,8 @@ def _parts(value: Any) -> list[Any]:
         return [value.__func__, value.__self__]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         names = [field.name for field in dataclasses.fields(value) if field.name not in UNHASHED_FIELDS]
-        return [type(value).__call__ if callable(value) else None, *(getattr(value, name) for name in names)]
+        methods = [getattr(type(value), name, None) for name in ("__call__", "setup") if callable(value)]
+        return [methods, *(getattr(value, name) for name in names)]
     return [re.sub(r"0x[0-9a-fA-F]+", "", repr(value))]
 
 
@@ -65,7 +67,7 @@ def _function_parts(function: Any) -> list[Any]:
     read = {
         name: v
         for name, v in variables.globals.items()
-        if isinstance(v, int | float) or inspect.isfunction(v)
+        if isinstance(v, CONSTANTS) or inspect.isfunction(v) or hasattr(v, "__array__")
     }
     return [_code_parts(function.__code__), read, *parts]
 

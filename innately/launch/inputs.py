@@ -24,9 +24,9 @@ logger = logging.getLogger(__name__)
 
 
 def rnn_inputs(config: RnnConfig, objects: Mapping[str, Any], shown: bool) -> dict[str, Any]:
-    from innately.datasets.phonology import read_features, read_words
+    from innately.datasets.phonology import FeatureTable, WordList, read_features, read_words
 
-    inputs = dict(objects)
+    inputs = _checked(objects, features=FeatureTable, words=WordList, test=WordList, weights=Mapping)
     lists = [inputs[name].table for name in ("words", "test") if name in inputs]
     if "features" not in inputs and config.features:
         inputs["features"] = read_features(config.features)
@@ -42,10 +42,11 @@ def rnn_inputs(config: RnnConfig, objects: Mapping[str, Any], shown: bool) -> di
 
 
 def evolve_inputs(config: EvolveConfig, objects: Mapping[str, Any], shown: bool) -> dict[str, Any]:
+    from innately.datasets.speech import Corpus
     from innately.datasets.text import read_text
     from innately.evo.genome_json import genomes_from_json
 
-    inputs = dict(objects)
+    inputs = _checked(objects, corpus=Corpus)
     if config.seed_genomes and "seeds" not in inputs:
         text = read_text(config.seed_genomes, MOST_GENOME_BYTES)
         inputs["seeds"] = genomes_from_json(text, source=str(config.seed_genomes))
@@ -69,6 +70,15 @@ def load_speech(
             f"{len(corpus.skipped):,} files were skipped; `innately corpus info` on {path} says why."
         )
     return corpus
+
+
+def _checked(objects: Mapping[str, Any], **types: type) -> dict[str, Any]:
+    for name, wanted in types.items():
+        if name in objects and not isinstance(objects[name], wanted):
+            raise InputError(
+                f"{name} must be a path or a {wanted.__name__}, and not {type(objects[name]).__name__}"
+            )
+    return dict(objects)
 
 
 def _read_weights(path: Path) -> dict[str, np.ndarray]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-SAVE_EVERY = 60.0  # seconds
-
 
 @dataclass(frozen=True)
 class Kind:
@@ -22,6 +20,7 @@ class Kind:
         report: The module that holds its `sections` and `summary`.
         paths: The settings that name a file or folder. A resume compares their contents instead.
         named: Those of `paths` that can hold a name instead.
+        copied: Those of `paths` whose file the run folder keeps a copy of, and the name of the copy.
         objects: The keywords that the study takes as Python objects.
         weights: The field of the result that is written as `weights.npz`, if any.
         length: The setting that a resume may change, if any.
@@ -36,6 +35,7 @@ class Kind:
     report: str
     paths: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
+    copied: tuple[tuple[str, str], ...] = ()
     objects: tuple[str, ...] = ()
     weights: str | None = None
     length: str | None = None
@@ -80,6 +80,7 @@ KINDS = {
         inputs="innately.launch.inputs:evolve_inputs",
         report="innately.launch.report.evolve",
         paths=("corpus", "seed_genomes"),
+        copied=(("seed_genomes", "seed-genomes.json"),),
         objects=("corpus", "rule", "fitness", "seeds"),
         length="generations",
     ),

@@ -1,36 +1,16 @@
 """The loop that drives any study: a slice of work, its records kept, a save when one is due."""
 
 import gc
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from innately.errors import InputError
 from innately.launch import processes
+from innately.launch.controls import Callback, Controls
 from innately.launch.keepers import Keeper, as_dicts
 from innately.launch.progress import Pace, progress_bar
 from innately.launch.stopping import REASONS, Stopped, Stopper
 from innately.study import Study
-
-Callback = Callable[[dict[str, Any]], object]
-
-
-@dataclass(frozen=True)
-class Controls:
-    """How a run is watched and saved. None of it changes the result. `innately.train` says what each is."""
-
-    callback: Callback | None
-    progress: bool
-    save_every: float
-    time_limit: float | None
-
-    def __post_init__(self) -> None:
-        for name, seconds in (("save_every", self.save_every), ("time_limit", self.time_limit or 0)):
-            if not (isinstance(seconds, int | float) and 0 <= seconds <= math.inf):
-                raise InputError(f"{name} must be a number of seconds, 0 or more, and not {seconds!r}")
 
 
 def drive(study: Study[Any, Any], keeper: Keeper, controls: Controls, stopper: Stopper) -> Any:

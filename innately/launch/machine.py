@@ -12,8 +12,10 @@ from typing import Any
 import jax
 
 from innately.cache import cache_folder
+from innately.errors import InputError
 
 PACKAGES = ("innately", "jax", "jaxlib", "numpy", "flax", "optax", "llvmlite", "orbax-checkpoint")
+INSTALL = 'python -m pip install "innately[cuda]"'
 NVIDIA_DEVICES = Path("/dev")
 
 
@@ -31,13 +33,14 @@ def describe_machine() -> dict[str, Any]:
 
 def unused_gpu() -> str | None:
     """A warning, if JAX is on the CPU although there is an NVIDIA GPU and nobody asked it to be."""
+    try:
+        backend = jax.default_backend()
+    except RuntimeError as error:
+        raise InputError(f"JAX cannot start. {error}\nFor an NVIDIA GPU, run: {INSTALL}") from error
     on_purpose = jax.config.jax_platforms == "cpu" or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    if on_purpose or jax.default_backend() != "cpu" or not any(NVIDIA_DEVICES.glob("nvidia[0-9]*")):
+    if on_purpose or backend != "cpu" or not any(NVIDIA_DEVICES.glob("nvidia[0-9]*")):
         return None
-    return (
-        "This machine has an NVIDIA GPU, but JAX sees only the CPU. "
-        'To use the GPU, run: python -m pip install "innately[cuda]"'
-    )
+    return f"This machine has an NVIDIA GPU, but JAX sees only the CPU. To use the GPU, run: {INSTALL}"
 
 
 def keep_compiled_code() -> None:

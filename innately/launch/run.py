@@ -6,6 +6,7 @@ import logging
 import pkgutil
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -16,11 +17,12 @@ from innately.errors import InputError
 from innately.launch import processes
 from innately.launch.changes import refuse_changes
 from innately.launch.configure import as_plain
+from innately.launch.controls import Controls
 from innately.launch.fingerprint import fingerprint
 from innately.launch.keepers import FolderKeeper, MemoryKeeper
 from innately.launch.kinds import Kind
 from innately.launch.log import RunLog, run_log
-from innately.launch.loop import Controls, drive
+from innately.launch.loop import drive
 from innately.launch.machine import describe_machine, unused_gpu
 from innately.launch.outputs import finished_result, write_outputs
 from innately.launch.progress import Pace
@@ -154,6 +156,9 @@ class _Run:
             write_whole(self.folder.config, tomli_w.dumps(self.manifest.settings))
             if self.corpus is not None:
                 write_whole(self.folder.corpus, json.dumps(self.corpus.fingerprint, indent=0))
+            for name, copy in self.kind.copied:
+                if name in self.manifest.settings and not (self.folder.path / copy).exists():
+                    write_whole(self.folder.path / copy, Path(self.manifest.settings[name]).read_bytes())
         self._write_manifest()
 
     def _write_manifest(self) -> None:
@@ -177,13 +182,15 @@ class _Run:
         self.log.write(str(error) if isinstance(error, InputError | Stopped) else f"Ended by {error!r}")
         if processes.is_first() and isinstance(error, Exception) and not (self.earlier or keeper.slices):
             folder = self.folder
+            copies = [folder.path / copy for _, copy in self.kind.copied]
             with suppress(OSError):
                 for path in (
+                    *copies,
                     folder.config,
                     folder.corpus,
                     folder.status,
                     folder.log,
                     folder.records,
-                    folder.manifest,
                 ):
                     path.unlink(missing_ok=True)
+                folder.manifest.unlink()

@@ -6,6 +6,7 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
+import innately
 from innately.errors import InputError
 from innately.launch.arguments import seconds
 from innately.launch.configure import as_plain, configure, parse_assignment
@@ -162,3 +163,17 @@ def test_times():
         43200,
         604800,
     ]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"config": innately.EvolveConfig()}, "config must be an RnnConfig"),
+        ({"words": ("t a",)}, "words must be a path or a WordList"),
+        ({"modul": print}, "there is no setting 'modul'"),
+        ({"save_every": -1}, "save_every must be a number of seconds"),
+    ],
+)
+def test_mistakes_in_python(keywords, message):
+    with pytest.raises(InputError, match=message):
+        innately.train(**keywords)

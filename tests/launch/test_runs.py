@@ -3,6 +3,7 @@
 import json
 import shutil
 import tomllib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 import innately
 from innately.checkpoints.folder import RunFolder
 from innately.launch import machine
+from innately.launch.kinds import KINDS
 
 pytestmark = pytest.mark.usefixtures("toy")
 
@@ -115,7 +117,7 @@ def test_inputs_are_compared_by_content_and_not_by_path(cli, tmp_path, monkeypat
     code, said = cli("evolve", "--out", "run", "--corpus", "b.txt")
     assert (code, "has changed" in said) == (1, True)
     (tmp_path / "a.txt").rename("moved.txt")
-    assert cli("resume", "run")[0] == 1
+    assert "if it has moved" in cli("resume", "run")[1]
     assert cli("resume", "run", "--corpus", "moved.txt", "--time-limit", 0)[0] == 0
     monkeypatch.chdir(tmp_path / "run")
     assert cli("resume", ".")[0] == 0
@@ -236,3 +238,11 @@ def test_an_unused_gpu_is_pointed_out(tmp_path, monkeypatch):
     assert 'pip install "innately[cuda]"' in machine.unused_gpu()
     jax.config.jax_platforms = "cpu"
     assert machine.unused_gpu() is None
+
+
+def test_resume_uses_the_copy_of_a_file_that_the_folder_keeps(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "evolve", replace(KINDS["evolve"], copied=(("corpus", "copy.txt"),)))
+    (tmp_path / "a.txt").write_text("one")
+    cli("evolve", "--out", tmp_path / "run", "--corpus", tmp_path / "a.txt", "--time-limit", 0)
+    (tmp_path / "a.txt").write_text("another")
+    assert cli("resume", shutil.move(tmp_path / "run", tmp_path / "moved"))[0] == 0

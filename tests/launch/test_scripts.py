@@ -12,6 +12,7 @@ from innately.launch.arguments import parser
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 STAND_INS = {
     "innately": 'printf "%s\\n" "$@" > arguments; echo "$CUDA_VISIBLE_DEVICES $JAX_PLATFORMS"; exit $STATUS',
+    "nvidia-smi": "true",
     "srun": 'shift; SLURM_PROCID=1 "$@"',
     "scontrol": 'if [ "$1" = show ]; then printf "first\\nsecond\\n"; else echo "$@"; fi',
 }
