@@ -1,5 +1,8 @@
 """The plain engine: `vmap` over `lax.scan`. It runs anything anywhere, and defines the right answer."""
 
+import functools
+import operator
+
 import jax
 import jax.numpy as jnp
 from jax.extend import core
@@ -14,6 +17,7 @@ def run(step: Step, job: Job) -> Results:
     function, carried = core.jaxpr_as_fun(step.jaxpr), len(job.state)
     # With lengths, the scan becomes a loop that ends with the longest stream.
     longest = job.steps if job.lengths is None else job.lengths.max(initial=0)
+    unroll = 2 if step.wide else 1  # the fastest, by measurement
 
     def member(state: Leaves, fixed: Leaves, rows: jax.Array, length: jax.Array | None) -> Results:
         def advance(t: jax.Array, carry: Results) -> Results:
@@ -24,21 +28,25 @@ def run(step: Step, job: Job) -> Results:
             outputs = zip(carry[1], results[carried:], strict=True)
             return results[:carried], [jax.lax.dynamic_update_index_in_dim(ys, y, t, 0) for ys, y in outputs]
 
-        start = state, [jnp.zeros((job.steps, *y.shape), y.dtype) for y in step.jaxpr.out_avals[carried:]]
-        return jax.lax.fori_loop(0, longest, advance, start) if job.steps else start
+        def advance_several(turn: jax.Array, carry: Results) -> Results:
+            return functools.reduce(lambda carry, k: advance(unroll * turn + k, carry), range(unroll), carry)
+
+        # One more row of outputs stays zero, and stands for any step that was not taken.
+        start = state, [jnp.zeros((job.steps + 1, *y.shape), y.dtype) for y in step.jaxpr.out_avals[carried:]]
+        if not job.steps:
+            return start
+        if length is None:
+            return jax.lax.fori_loop(0, longest, advance, start, unroll=unroll)
+        return jax.lax.fori_loop(0, (longest + unroll - 1) // unroll, advance_several, start)
 
     population = jax.vmap(member, (0, 0, 0 if job.rows.ndim == 2 else None, 0), axis_size=job.members)
     state, outputs = population(job.state, job.fixed, job.rows, job.lengths)
-    if job.at is not None:
-        places = jnp.where((job.at >= 0) & (job.at < job.steps), job.at, job.steps)
-        outputs = [jax.vmap(_kept)(y, places) for y in outputs]
-    return state, outputs
+    if job.at is None:
+        return state, [y[:, :-1] for y in outputs]
+    places = jnp.where((job.at >= 0) & (job.at < job.steps), job.at, job.steps)
+    return state, [jax.vmap(operator.getitem)(y, places) for y in outputs]
 
 
 def _item(x: jax.Array, index: jax.Array) -> jax.Array:
     """`x[index]`, or the nearest item."""
     return jax.lax.dynamic_index_in_dim(x, index, keepdims=False, allow_negative_indices=False)
-
-
-def _kept(outputs: jax.Array, places: jax.Array) -> jax.Array:
-    return jnp.concatenate([outputs, jnp.zeros((1, *outputs.shape[1:]), outputs.dtype)])[places]

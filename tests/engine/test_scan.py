@@ -140,3 +140,10 @@ def test_ordered_sum_is_a_sum_whatever_the_batch():
     x = np.random.default_rng(0).normal(size=(33, 101)).astype(np.float32)
     np.testing.assert_allclose(jax.jit(ordered_sum)(x), x.sum(1, dtype=float), atol=1e-5)
     assert jax.jit(ordered_sum)(x)[7] == jax.jit(ordered_sum)(x[7])
+
+
+@both_engines
+def test_an_odd_number_of_wide_steps_keeps_its_last_output(engine):
+    arrays = leaky_arrays(2, 16, steps=3)
+    expected = run(leaky, arrays, engine="xla")
+    assert_close(run(leaky, arrays | {"lengths": np.array([3, 3])}, engine=engine, wide=True), expected)
