@@ -73,7 +73,7 @@ class Checkpoints:
         """Return when the last save is whole, or raise why it failed."""
         saving, self._saving = self._saving, None
         if saving and (error := saving.exception()):
-            reason = getattr(error.__cause__ or error, "strerror", None) or str(error).split(" [", 1)[0]
+            reason = getattr(error.__cause__ or error, "strerror", None) or _last_clause(error)
             raise InputError(f"cannot write a checkpoint in {self.folder}: {reason}") from error
 
     def _write(
@@ -129,6 +129,11 @@ class Checkpoints:
 
 class _DamagedError(Exception):
     """A checkpoint cannot be trusted."""
+
+
+def _last_clause(error: BaseException) -> str:
+    """tensorstore says `CODE: where: where: why [details]`."""
+    return str(error).split(" [", 1)[0].rpartition(": ")[2] or repr(error)
 
 
 def _checksum(checkpoint: Path) -> bytes:

@@ -60,10 +60,15 @@ def _set_up_process(arguments: Namespace) -> None:
     if arguments.command in COMPILING:
         from innately.launch.machine import keep_compiled_code
 
-        logging.getLogger("absl").setLevel(
-            logging.CRITICAL
-        )  # orbax logs a traceback for errors that we explain
+        _hush_orbax()
         keep_compiled_code()
+
+
+def _hush_orbax() -> None:
+    """We explain a failed save. orbax would log a traceback, and its unfinished writes raise others."""
+    logging.getLogger("absl").setLevel(logging.CRITICAL)
+    show = sys.unraisablehook
+    sys.unraisablehook = lambda fault: None if str(fault.exc_value) == "Event loop is closed" else show(fault)
 
 
 def _study(arguments: Namespace) -> None:

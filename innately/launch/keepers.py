@@ -10,7 +10,7 @@ import numpy as np
 
 from innately.checkpoints.folder import RunFolder
 from innately.checkpoints.journal import Journal
-from innately.checkpoints.status import StatusFile
+from innately.checkpoints.status import Status, StatusFile
 from innately.checkpoints.store import Checkpoints
 from innately.launch.progress import Pace, Reminder
 from innately.study import Study
@@ -84,8 +84,10 @@ class FolderKeeper:
         done, total = map(int, self.study.progress(state))
         pace = Pace(self.study.unit, total, done)
         self.describe(pace)
-        saved = {"saved": done} if self.checkpoints.sound else {"saved": None, "saved_at": None, "latest": {}}
-        self.status.update(unit=pace.unit, done=done, total=total, rate=None, **saved)
+        if not self.checkpoints.sound:
+            self.status.status = Status()
+        saved = done if self.checkpoints.sound else None
+        self.status.update(unit=pace.unit, done=done, total=total, rate=None, saved=saved)
         if self.checkpoints.sound:
             logger.info(f"Carrying on from {pace}.")
         return state

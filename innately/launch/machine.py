@@ -37,7 +37,10 @@ def unused_gpu() -> str | None:
         backend = jax.default_backend()
     except RuntimeError as error:
         raise InputError(f"JAX cannot start. {error}\nFor an NVIDIA GPU, run: {INSTALL}") from error
-    on_purpose = jax.config.jax_platforms == "cpu" or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    on_purpose = jax.config.values["jax_platforms"] == "cpu" or os.environ.get("CUDA_VISIBLE_DEVICES") in (
+        "",
+        "-1",
+    )
     if on_purpose or backend != "cpu" or not any(NVIDIA_DEVICES.glob("nvidia[0-9]*")):
         return None
     return f"This machine has an NVIDIA GPU, but JAX sees only the CPU. To use the GPU, run: {INSTALL}"
@@ -45,7 +48,7 @@ def unused_gpu() -> str | None:
 
 def keep_compiled_code() -> None:
     """Turn on JAX's cache of compiled code, unless the user has set it up. It is never needed."""
-    if jax.config.jax_compilation_cache_dir:
+    if jax.config.values["jax_compilation_cache_dir"]:
         return
     folder, show = cache_folder("xla"), warnings.showwarning
 

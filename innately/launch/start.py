@@ -49,7 +49,7 @@ def _reopen(folder: RunFolder, keywords: Mapping[str, Any], shown: bool) -> tupl
         raise InputError(f"{folder.path} holds a run of `innately {kind.name}`, which has no generations")
     settings, objects = _sorted(kind, keywords)
     config = configure(kind, folder.config if folder.config.exists() else manifest.settings, settings)
-    unchanged = not objects and as_plain(config) == manifest.settings
+    unchanged = not objects and as_plain(config) == as_plain(configure(kind, manifest.settings, {}))
     if unchanged and (result := finished_result(folder, manifest, shown)) is not None:
         return kind.name, config, result
     copies = {name: folder.path / copy for name, copy in kind.copied if name not in settings}

@@ -229,14 +229,16 @@ def test_what_the_engine_says_is_kept_once(cli, toy, tmp_path, monkeypatch):
 def test_an_unused_gpu_is_pointed_out(tmp_path, monkeypatch):
     from types import SimpleNamespace
 
-    jax = SimpleNamespace(config=SimpleNamespace(jax_platforms=None), default_backend=lambda: "cpu")
+    jax = SimpleNamespace(
+        config=SimpleNamespace(values={"jax_platforms": None}), default_backend=lambda: "cpu"
+    )
     monkeypatch.setattr(machine, "jax", jax)
     monkeypatch.setattr(machine, "NVIDIA_DEVICES", tmp_path)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert machine.unused_gpu() is None
     (tmp_path / "nvidia0").touch()
     assert 'pip install "innately[cuda]"' in machine.unused_gpu()
-    jax.config.jax_platforms = "cpu"
+    jax.config.values["jax_platforms"] = "cpu"
     assert machine.unused_gpu() is None
 
 

@@ -92,13 +92,13 @@ def printable(text: str) -> str:
 
 @contextmanager
 def _style() -> Iterator[None]:
-    import matplotlib
+    from matplotlib import rc_context, rcsetup
 
     style: dict[Any, Any] = {
         "text.parse_math": False,
         "text.usetex": False,
         "axes.formatter.use_mathtext": False,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "font.size": 9.5,
@@ -106,7 +106,7 @@ def _style() -> Iterator[None]:
         "svg.fonttype": "none",
         "svg.hashsalt": "innately",
     }
-    with matplotlib.rc_context(style), warnings.catch_warnings():
+    with rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
         yield
 
