@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
 from innately.evo.frontend import input_hertz
-from innately.evo.genome import HIDDEN, INPUT, OUTPUT, ROLES, Genome
+from innately.evo.genome import HIDDEN, INPUT, OUTPUT, Genome
+from innately.evo.genome_json import subnetwork_names
 from innately.evo.network import Network
 from innately.evo.plasticity import TERMS
 from innately.evo.probes.equations import rules_in_use
@@ -24,6 +25,7 @@ SYMBOLS = (
     "subnetwork to another."
 )
 COLUMNS = {INPUT: 0.0, HIDDEN: 0.5, OUTPUT: 1.0}
+LABEL_PLACES = {INPUT: ((-10, 0), "right"), HIDDEN: ((0, 14), "center"), OUTPUT: ((12, 0), "left")}
 PALETTE = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
 MOST_LABELS = 70
 MOST_ARROWS = 400
@@ -99,25 +101,15 @@ def _draw_blocks(axes: Any, genome: Genome, places: np.ndarray, colours: dict[in
 
 
 def _label_subnetworks(axes: Any, network: Network, places: np.ndarray) -> None:
-    genome, kilohertz = network.genome, input_hertz(network.config.frontend) / 1000
-    for role in COLUMNS:
-        members = np.flatnonzero(genome.roles == role)
-        for member, end in zip(members, np.cumsum(genome.sizes[members]), strict=True):
-            first = end - genome.sizes[member]
-            units = f"{ROLES[role]} {first + 1}" + (f"–{end}" if end > first + 1 else "")
-            name = f"around {kilohertz[first:end].mean():.2f} kHz" if role == INPUT else units
-            shift, align = {
-                INPUT: ((-10, 0), "right"),
-                HIDDEN: ((0, 14), "center"),
-                OUTPUT: ((12, 0), "left"),
-            }[role]
-            axes.annotate(
-                f"{name}, {genome.time_constants[member]:.0f} ms",
-                places[member],
-                shift,
-                textcoords="offset points",
-                ha=align,
-                va="center",
-                fontsize=8,
-                bbox={"fc": "white", "ec": "none", "alpha": 0.85, "pad": 1},
-            )
+    genome, hertz = network.genome, input_hertz(network.config.frontend)
+    bands = np.split(hertz, np.cumsum(genome.sizes[genome.roles == INPUT]))
+    backing = {"fc": "white", "ec": "none", "alpha": 0.85, "pad": 1}
+    for k, (name, role, size) in enumerate(
+        zip(subnetwork_names(genome), genome.roles, genome.sizes, strict=True)
+    ):
+        detail = (
+            f" ({bands[k].mean() / 1000:.2f} kHz)" if role == INPUT else f" ({size} units)" * int(size > 1)
+        )
+        shift, align = LABEL_PLACES[role]
+        style = {"textcoords": "offset points", "ha": align, "va": "center", "fontsize": 8, "bbox": backing}
+        axes.annotate(f"{name}{detail}, {genome.time_constants[k]:.0f} ms", places[k], shift, **style)

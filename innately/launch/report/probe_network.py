@@ -29,11 +29,13 @@ def weights_plot(found: ProbeResult) -> Plot:
         np.linspace(0, BANDS - 1, 10).astype(int),
     )
     for row, (title, weights) in zip(panels, stages.items(), strict=True):
+        limit = np.abs(np.nan_to_num(weights[BANDS:])).max() or 1
         for axes, senders in zip(row, (slice(BANDS), slice(BANDS, None)), strict=False):
-            image = _image(axes, weights[BANDS:, senders], cmap="RdBu_r", vmin=-1, vmax=1)
+            image = _image(axes, weights[BANDS:, senders], cmap="RdBu_r", vmin=-limit, vmax=limit)
             axes.set_yticks([])
         _ticks(row[0].yaxis, names)
         row[0].set_title(title, loc="left")
+        drawing.colorbar(image, ax=row, label="weight", aspect=10, pad=0.02)
     panels[1, 0].set_xticks(ticks, [f"{each:.1f}" for each in kilohertz[ticks]])
     panels[1, 0].set_xlabel("from the input unit at this frequency (kHz)")
     if lateral:
@@ -43,10 +45,9 @@ def weights_plot(found: ProbeResult) -> Plot:
             most=8,
         )
         panels[1, 1].set_xlabel("from this unit")
-    drawing.colorbar(image, ax=panels, label="weight", shrink=0.7)
     caption = (
-        "The weights into each unit, before and after its life. Red excites, blue inhibits, and blank is "
-        "zero."
+        "The weights into each unit, before and after its life, each on its own scale. Red excites, blue "
+        "inhibits, and blank is zero."
     )
     return Plot(drawing, caption, "weights")
 
