@@ -76,3 +76,11 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
         update(5)
     shown = capsys.readouterr().err
     assert ("━" in shown, "5 of 10 [networks]" in shown) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [([48.9, 5.0], ["48.9", "5.0"]), ([0.5, 2e-13], ["0.5", "2e-13"]), ([400.0, 0.001], ["400", "0.001"])],
+)
+def test_a_column_shares_its_decimals_unless_that_would_hide_a_small_number(values, cells):
+    assert plain_text([Section("T", [Table(pd.DataFrame({"p": values}))])]).split()[3:] == cells

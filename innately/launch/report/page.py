@@ -32,7 +32,7 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Table:
-    """A data frame, shown without its index. Floats get four significant figures; text stays as it is."""
+    """A data frame, shown without its index. Floats get about four significant figures."""
 
     frame: pd.DataFrame
     caption: str = ""
@@ -140,9 +140,26 @@ def _svg(drawing: Figure) -> str:
 def _cells(table: Table, most: int) -> tuple[list[list[str]], str]:
     """The header and the first rows as text, and the caption."""
     frame = table.frame
-    rows = [[_cell(value) for value in row] for row in frame.head(most).itertuples(index=False, name=None)]
+    rows = [list(row) for row in zip(*(_column(list(c)) for _, c in frame.head(most).items()), strict=True)]
     note = f" The first {most} of {len(frame):,} rows are shown." if len(frame) > most else ""
     return [[str(name) for name in frame.columns], *rows], (table.caption + note).strip()
+
+
+def _column(values: list[Any]) -> list[str]:
+    """Floats of like size get the same number of decimals, so that their points line up."""
+    cells = [_cell(value) for value in values]
+    shown = [
+        (v, cell) for v, cell in zip(values, cells, strict=True) if isinstance(v, float) and math.isfinite(v)
+    ]
+    sizes = [abs(value) for value, _ in shown if value]
+    if not sizes or any("e" in cell for _, cell in shown) or max(sizes) > 1000 * min(sizes):
+        return cells
+    needed = max(len(cell.partition(".")[2]) for _, cell in shown)
+    decimals = min(needed, max(4 - math.floor(math.log10(max(sizes))), 0))
+    return [
+        f"{v:.{decimals}f}" if isinstance(v, float) and math.isfinite(v) else c
+        for v, c in zip(values, cells, strict=True)
+    ]
 
 
 def _cell(value: Any) -> str:
