@@ -34,7 +34,9 @@ def rule_table(network: Network, scorer: Scorer, rule: Rule | None = None) -> pd
 
 def unit_table(network: Network, nursery: Nursery) -> pd.DataFrame:
     """A row per output and hidden unit of one trained network. Without it, all of its weights are zero."""
-    hidden_or_output = np.flatnonzero(network.genome.roles[unit_subnetworks(network.genome)] != INPUT)
+    hidden_or_output = np.flatnonzero(
+        network.genome.roles[unit_subnetworks(network.genome)] != INPUT
+    ).tolist()
     tokens = nursery.tokens([network, *(_without_unit(network, unit) for unit in hidden_or_output)])
     whole, *lesioned = (nursery.scorer.abx(each[None]) for each in tokens)
     rows = _output_rows(tokens[0])

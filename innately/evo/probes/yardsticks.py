@@ -23,8 +23,8 @@ def yardsticks(train: Speech, test: Speech) -> dict[str, Code]:
     cepstra = [
         [mfccs(audio) for audio in half.audio] for half in halves if train.has_audio and test.has_audio
     ]
-    codes = {}
-    for suffix, process in {"": np.asarray, ", centred": _centred}.items():
+    codes: dict[str, Code] = {}
+    for suffix, process in {"": _plain, ", centred": _centred}.items():
         bands, coefficients = (
             [half.tokens(map(process, frames)) for half, frames in zip(halves, kind, strict=False)]
             for kind in (spectra, cepstra)
@@ -54,6 +54,10 @@ def _codes(bands: list[np.ndarray], cepstra: list[np.ndarray], phones: np.ndarra
         f"{DIMENSIONS} supervised discriminants": [tokens @ axes for tokens in bands],
     }
     return {name: Code(*(tokens[None] for tokens in halves)) for name, halves in codes.items() if halves}
+
+
+def _plain(frames: np.ndarray) -> np.ndarray:
+    return frames
 
 
 def _centred(frames: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def history_plot(result: EvolveResult) -> Plot:
 def diversity_plot(result: EvolveResult) -> Plot:
     drawing, axes = figure(size=(8.5, 2.6))
     _curves(axes, result, "diversity")
-    axes.set(ylabel="share of genes that differ\nfrom the fittest genome's", ylim=(0, None))
+    axes.set(ylabel="share of genes that differ\nfrom the fittest's", ylim=(0, None))
     caption = "Diversity. Near zero, the population has converged, and only mutation brings anything new."
     return Plot(drawing, caption + _key(result, axes), "diversity")
 

@@ -60,7 +60,7 @@ def _places(genome: Genome) -> np.ndarray:
     """`(subnetworks, 2)`: a column for each role, with the first subnetwork at the bottom."""
     places = np.zeros((len(genome.roles), 2))
     for role, column in COLUMNS.items():
-        count = np.count_nonzero(genome.roles == role)
+        count = int(np.count_nonzero(genome.roles == role))
         places[genome.roles == role] = np.c_[np.full(count, column), (np.arange(count) + 0.5) / max(count, 1)]
     return places
 
@@ -96,7 +96,13 @@ def _draw_blocks(axes: Any, genome: Genome, places: np.ndarray, colours: dict[in
     axes.scatter(*places[senders[rings]].T, s=230, facecolors="none", edgecolors=shades[rings], zorder=3)
     for (start, end), shade in zip(lines[arrows], shades[arrows], strict=True):
         bend = "arc3,rad=" + ("0.25" if end[1] > start[1] else "-0.35")
-        style = {"arrowstyle": "-|>", "mutation_scale": 8, "shrinkA": 5, "shrinkB": 5, "lw": width}
+        style: dict[str, Any] = {
+            "arrowstyle": "-|>",
+            "mutation_scale": 8,
+            "shrinkA": 5,
+            "shrinkB": 5,
+            "lw": width,
+        }
         axes.add_patch(FancyArrowPatch(start, end, connectionstyle=bend, color=shade, **style))
 
 

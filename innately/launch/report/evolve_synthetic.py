@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from innately.launch.report.page import Plot, Section, Table
 
-WARNING = "The speech was SYNTHETIC. These figures do not show how well anything does on real speech."
+WARNING = "This genome was evolved or tested on SYNTHETIC speech, which is much simpler than real speech."
 
 
 def marked(sections: Sequence[Section], synthetic: bool) -> list[Section]:

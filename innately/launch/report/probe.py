@@ -50,7 +50,7 @@ def summary(found: ProbeResult) -> list[Section]:
 def sections(found: ProbeResult) -> list[Section]:
     """The whole report."""
     hearing = [example_plot(found), confusion_plot(found)]
-    working = [wiring_plot(found.network), weights_plot(found), *_knockouts(found)]
+    working: list[Table | Plot] = [wiring_plot(found.network), weights_plot(found), *_knockouts(found)]
     parts = [
         _codes(found),
         _claims(found),
