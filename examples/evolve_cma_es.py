@@ -5,13 +5,9 @@ Run it as `python evolve_cma_es.py` after `pip install evosax`. For real speech,
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from evosax.algorithms import CMA_ES
 
 import innately
-from innately.evo.founders import random_genomes
-from innately.evo.genome import take
-from innately.evo.scoring import scorer
 
 POPULATION = 16
 config = innately.EvolveConfig(
@@ -23,8 +19,9 @@ config = innately.EvolveConfig(
     test_seconds=10,
     shared_lives=True,
 )
-score = scorer(config, innately.synthetic_corpus())
-bodies = take(random_genomes(config, 1), np.zeros(POPULATION, int))  # one wiring, for every candidate
+score = innately.scorer(config, innately.synthetic_corpus())
+wiring = innately.unstack(innately.random_genomes(config, 1))
+bodies = innately.stack(wiring * POPULATION)
 search = CMA_ES(population_size=POPULATION, solution=jnp.zeros(bodies.rules.shape[1:]))
 
 

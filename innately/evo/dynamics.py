@@ -68,7 +68,7 @@ def integrate(a: Units, weights: Blocks, speed: Units, x: jax.Array) -> Units:
     """The next activities of any network."""
 
     def slope(a: Units) -> Units:
-        net = jnp.concatenate(each_block(jnp.multiply, weights, a), -2).sum(-2).sum(-1)
+        net = jnp.concatenate(each_block(jnp.multiply, weights, a), -2).sum((-2, -1))
         to_inputs, to_others = _by_kind(net, a)
         return Units((to_inputs + x - a.inputs) * speed.inputs, (to_others - a.others) * speed.others)
 
@@ -94,7 +94,7 @@ def linear_map(speed: Units, units: int) -> LinearMap:
 def integrate_direct(a: Units, weights: Blocks, step: LinearMap, x: jax.Array) -> Units:
     """`integrate`, for a network that runs straight from inputs to outputs, in one pass over its weights."""
     gap = a.inputs - x
-    _, net = _by_kind((weights[0] * (x + step.lag * gap)).sum(-2).sum(-1), a)
+    _, net = _by_kind((weights[0] * (x + step.lag * gap)).sum((-2, -1)), a)
     return _clipped(Units(a.inputs - step.gain.inputs * gap, a.others + step.gain.others * (net - a.others)))
 
 

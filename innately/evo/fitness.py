@@ -6,6 +6,7 @@ block of one life's tokens, and the life's tokens stream past it. So memory is l
 order of every sum is fixed.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,6 @@ import numpy as np
 from innately import engine
 from innately.engine import LANES, ordered_sum
 from innately.errors import InputError
-from innately.evo.batching import once
 from innately.settings import Engine
 
 BLOCK = 4 * LANES
@@ -34,7 +34,7 @@ def paper(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
 
 
 def balanced(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
-    """The mean distance between tokens of different phones, less that within a phone."""
+    """The mean distance between different phones, less that within a phone."""
     apart, together, different, same = _pair_sums(outputs, phones, choice)
     return apart / jnp.maximum(different, 1) - together / jnp.maximum(same, 1)
 
@@ -42,9 +42,10 @@ def balanced(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array
 def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
     """The share of trials in which X is nearer to A, of its own phone, than to B; a tie counts as half.
 
-    Every ordered pair of phones weighs the same. Each token is X against every B, with `PARTNERS` tokens as A.
+    Every ordered pair of phones weighs the same. Each token is X against every B, and `PARTNERS` of the A.
     """
-    partners, counts, leads = jax.vmap(_partners)(phones)
+    order, phones, partners, counts, leads = jax.vmap(_by_phone)(phones)
+    outputs = jax.vmap(lambda life, order: life[order])(outputs, order)
     share = jnp.where(phones >= 0, 1 / counts, 0.0)
 
     def abx_trials(margin: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
@@ -53,12 +54,7 @@ def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
         won = jnp.where(to_a < to_b, 1.0, jnp.where(to_a > to_b, -1.0, 0.0)).sum(0)
         return margin + jnp.where(phone != other, weight * won, 0.0), None
 
-    def to_partners(tokens: Any) -> jax.Array:
-        x, partners = tokens
-        return jnp.stack([_squared_distance(x, a) for a in partners])
-
-    x, a = _blocks(outputs), _blocks(jax.vmap(lambda life, k: life[k])(outputs, partners))
-    held = x, once(to_partners, (x, a), choice), _blocks(phones)
+    held = jax.tree.map(_blocks, (outputs, _to_partners(outputs, partners, choice), phones))
     margins = _stream(abx_trials, (), held, (outputs, phones, share), False, choice)
     margin = ordered_sum(jnp.where((phones >= 0) & (counts > 1), margins / counts, 0.0))
     pairs = (leads & (counts > 1)).sum(-1) * (leads.sum(-1) - 1)
@@ -93,7 +89,8 @@ def _pair_sums(outputs: jax.Array, phones: jax.Array, choice: Engine) -> tuple[j
 
 
 def _squared_distance(points: jax.Array, others: jax.Array) -> jax.Array:
-    return jnp.square(points - others).sum(0)
+    """Summed one output after another, so that equal distances tie in members of any kind."""
+    return functools.reduce(jnp.add, jnp.square(points - others))
 
 
 def _blocks(tokens: jax.Array) -> jax.Array:
@@ -119,17 +116,28 @@ def _stream(
     return jnp.moveaxis(sums.reshape(lives, len(starts), *shape, BLOCK), 1, -2).reshape(lives, *shape, width)
 
 
-def _partners(phones: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """For each token: others of its phone, spread evenly through the life; how many tokens its phone has; and
-    whether it is the first of them."""
+def _by_phone(phones: jax.Array) -> tuple[jax.Array, ...]:
+    """Sort a life's tokens by phone. Returns the order, and then for each token in that order: its phone;
+    others of its phone, spread evenly through the life; how many its phone has; whether it is the first."""
     places = jnp.arange(len(phones))
-    phone, order = jax.lax.sort((phones, places), num_keys=2)
-    changes = phone[1:] != phone[:-1]
-    start = jax.lax.cummax(jnp.where(jnp.append(True, changes), places, 0))
-    count = (
-        jax.lax.cummin(jnp.where(jnp.append(changes, True), places + 1, len(phones)), reverse=True) - start
-    )
-    ahead = 1 + (2 * np.arange(PARTNERS) + 1) * (count[:, None] - 1) // (2 * PARTNERS)
-    partners = order[start[:, None] + ((places - start)[:, None] + ahead) % count[:, None]]
-    back = jnp.zeros_like(order).at[order].set(places, unique_indices=True)
-    return partners[back], count[back], ((places == start) & (phone >= 0))[back]
+    padding_last = jnp.where(phones < 0, phones.max() + 1, phones)
+    order = jnp.sort(padding_last * len(places) + places, stable=False) % len(places)  # faster than argsort
+    phones = phones[order]
+    leads = jnp.append(True, phones[1:] != phones[:-1])
+    group = jnp.cumsum(leads) - 1
+    start = jnp.full_like(places, len(places)).at[group].min(places)[group]
+    count = jnp.zeros_like(places).at[group].add(1)[group]
+    ahead = places[:, None] + 1 + (2 * np.arange(PARTNERS) + 1) * (count[:, None] - 1) // (2 * PARTNERS)
+    partners = jnp.where(ahead < (start + count)[:, None], ahead, ahead - count[:, None])
+    return order, phones, partners, count.astype(jnp.float32), leads & (phones >= 0)
+
+
+def _to_partners(outputs: jax.Array, partners: jax.Array, choice: Engine) -> jax.Array:
+    """The squared distance from each token to each of its `(lives, tokens, PARTNERS)` partners."""
+
+    def to_partner(state: None, x: jax.Array, a: jax.Array) -> tuple[None, jax.Array]:
+        return None, _squared_distance(x, a)
+
+    (lives, width, _), tokens = outputs.shape, outputs.reshape(-1, outputs.shape[-1])
+    rows = (partners + width * jnp.arange(lives)[:, None, None]).reshape(-1, PARTNERS)
+    return engine.scan(to_partner, None, tokens, tokens, rows, engine=choice)[1].reshape(partners.shape)

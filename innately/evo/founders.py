@@ -12,7 +12,8 @@ from innately.errors import InputError
 from innately.evo import draws
 from innately.evo.breeding import Genetics, allowed_blocks, founder, free_genes
 from innately.evo.config import EvolveConfig
-from innately.evo.genome import HIDDEN, Genome, blank, species, stack, take, trim
+from innately.evo.genome import HIDDEN, Genome, blank, species, stack, take
+from innately.evo.genome_json import checked
 from innately.evo.knobs import Knobs, knobs_of
 from innately.evo.layout import Layout
 
@@ -28,13 +29,12 @@ class Founders(NamedTuple):
     """The number of genes in which two genomes could differ."""
 
     @classmethod
-    def of(cls, config: EvolveConfig, seeds: Sequence[Genome] = ()) -> "Founders":
+    def of(cls, config: EvolveConfig, seeds: Genome | Sequence[Genome] = ()) -> "Founders":
+        seeds = checked(seeds, "the seeds")
         if any(np.shape(seed.rules)[1:] != (config.coefficient_count,) for seed in seeds):
             count = config.coefficient_count
-            raise InputError(
-                f"each seed must be one genome, whose rules have coefficient_count = {count} numbers"
-            )
-        genomes = [*map(trim, seeds), *(blank(*shape, config.coefficient_count) for shape in config.shapes())]
+            raise InputError(f"the seeds' rules must have {count} coefficients, as coefficient_count says")
+        genomes = [*seeds, *(blank(*shape, config.coefficient_count) for shape in config.shapes())]
         kinds, numbers = stack(genomes), species(genomes)
         _check_strategy(config, genomes, numbers)
         return cls(

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from innately.errors import InputError, suggestion
 from innately.evo.config import BANDS, LONGEST_MS, MOST_RULES, MOST_UNITS, SHORTEST_MS
-from innately.evo.genome import ROLES, Genome, trim, typed
+from innately.evo.genome import ROLES, Genome, trim, typed, unstack
 from innately.settings import Settings
 
 Coefficients = Annotated[list[Annotated[float, Field(ge=-1e6, le=1e6)]], Field(min_length=1, max_length=64)]
@@ -90,6 +90,17 @@ def genomes_to_json(genomes: Sequence[Genome], note: str | None = None) -> str:
     return f'{{{head}, "genomes": [\n' + ",\n".join(_text(trim(genome)) for genome in genomes) + "\n]}\n"
 
 
+def checked(genomes: Genome | Sequence[Genome], source: str) -> list[Genome]:
+    """One genome, a population or a list, as a list of genomes that pass the checks of a file."""
+    if isinstance(genomes, Genome):
+        genomes = [genomes] if np.ndim(genomes.roles) == 1 else unstack(genomes)
+    if not all(isinstance(genome, Genome) and np.ndim(genome.roles) == 1 for genome in genomes):
+        raise InputError(
+            f"{source} must be a Genome or a list of them; genomes_from_json reads a file's text"
+        )
+    return genomes_from_json(genomes_to_json(genomes), source) if genomes else []
+
+
 def subnetwork_names(genome: Genome) -> list[str]:
     """Such as `input 1`, `hidden 2` and `output 8`."""
     roles = trim(genome).roles.tolist()
@@ -119,4 +130,4 @@ def _lines(items: list[Any]) -> str:
 
 
 def _shortest(number: np.float32) -> float:
-    return int(number) if number == int(number) else float(str(number))
+    return int(number) if number.is_integer() else float(str(number))

@@ -1,5 +1,6 @@
 """An evolution as a study: a state of fixed size that advances in slices."""
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +23,8 @@ from innately.evo.tape import Tape, check_corpus, record
 
 if TYPE_CHECKING:
     from innately.evo.result import EvolveResult
+
+logger = logging.getLogger("innately.evo")
 
 MOST_BYTES = 16 << 30
 CHILDREN_PER_TAPE = 20_000
@@ -59,7 +62,7 @@ class Evolution:
         config: EvolveConfig,
         corpus: Corpus,
         *,
-        seeds: Sequence[Genome] = (),
+        seeds: Genome | Sequence[Genome] = (),
         rule: Rule | None = None,
         fitness: Fitness | None = None,
     ):
@@ -77,9 +80,7 @@ class Evolution:
     def _check_sizes(self) -> None:
         config, kinds = self.config, self.founders.kinds
         if self.founders.seeds > config.population:
-            raise InputError(
-                f"{self.founders.seeds} seed genomes do not fit in a population of {config.population}"
-            )
+            logger.warning("Only the first %d seed genomes fit in the population.", config.population)
         size = config.runs * (config.population + config.children) * sum(field[0].nbytes for field in kinds)
         if size > MOST_BYTES:
             raise InputError(

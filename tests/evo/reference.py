@@ -40,7 +40,7 @@ def live(genome, weights, spectrum, rate, rule=paper_rule):
 
 
 def toy_corpus(seed=0, speakers=8, tokens=30, phones="aeio", test_seed=None):
-    """Noisy copies of one spectrum for each phone, 5 frames a token. The last two speakers are for testing."""
+    """Noisy copies of a spectrum for each phone, 5 frames a token. The last two speakers are for testing."""
     random = np.random.default_rng(seed)
     templates = random.random((len(phones), 64))
     spectra, labels = [], []

@@ -95,7 +95,7 @@ def test_test_speakers_never_touch_selection(alone):
     assert run(study(toy_corpus(test_seed=5)))[1].tobytes() == alone[1].tobytes()
 
 
-def test_four_devices_carry_on_a_run_with_the_same_history(alone):
+def test_four_devices_give_the_same_history(alone):
     script = (
         "import jax; from tests.evo.test_study import run, study; assert jax.device_count() == 4;"
         "print(run(study())[1].tobytes().hex())"
@@ -131,12 +131,16 @@ def test_the_best_is_chosen_by_fresh_lives_and_tested_as_it_is_stored(batch):
 
 def test_seeds_take_the_first_places(alone):
     seed = take(alone[0].population.genomes, (0, 0))
-    evolution = Evolution(EvolveConfig(**SETTINGS), toy_corpus(), seeds=[seed])
+    evolution = Evolution(EvolveConfig(**SETTINGS), toy_corpus(), seeds=seed)
     state, _ = evolution.advance(evolution.init())
     chex.assert_trees_all_equal(take(state.population.genomes, (0, 0)), seed)
     assert sorted(state.population.genomes.rule_count[0, 1:]) == [2] * 4 + [10] * 4
-    with pytest.raises(InputError, match="do not fit"):
-        Evolution(EvolveConfig(**SETTINGS), toy_corpus(), seeds=[seed] * 10)
+    with pytest.raises(InputError, match="the seeds.*time_constant_ms"):
+        Evolution(
+            EvolveConfig(**SETTINGS),
+            toy_corpus(),
+            seeds=[seed._replace(time_constants=0 * seed.time_constants)],
+        )
 
 
 def test_the_public_score_is_jittable_and_marks_divergence_and_misfits():

@@ -58,7 +58,7 @@ def test_a_long_corpus_gives_each_tape_a_new_sample_of_one_size(monkeypatch):
 
 
 def test_speech_that_cannot_rank_genomes_is_refused():
-    with pytest.raises(InputError, match="only 0.20 s"):
+    with pytest.raises(InputError, match=r"only 0\.20 s"):
         tapes.check_corpus(numbered([20]))
     with pytest.raises(InputError, match="two phones"):
         tapes.check_corpus(Corpus.from_arrays([np.zeros((99, 64))], [[(0, 0.5, "a")]], ["one"]))
