@@ -2,16 +2,18 @@
 
 import importlib
 import io
+import itertools
 import json
 import logging
 import pkgutil
 from typing import Any
 
-from innately.checkpoints.files import write_whole
+from innately.checkpoints.files import write_whole, writing
 from innately.checkpoints.folder import Manifest, RunFolder
 from innately.errors import InputError
 from innately.launch.configure import flattened
 from innately.launch.kinds import KINDS
+from innately.launch.probe_command import SUBFOLDER
 from innately.launch.progress import say
 from innately.launch.report.page import Section, Table, plain_text, write_page
 from innately.launch.tables import write_tables
@@ -37,6 +39,16 @@ def write_report(folder: RunFolder, manifest: Manifest, result: Any) -> None:
         write_whole(folder.path / "weights.npz", _as_npz(weights))
     report = importlib.import_module(kind.report)
     write_page(folder.report, kind.title, lambda: [*report.sections(result), _provenance(manifest, result)])
+
+
+def set_probe_aside(folder: RunFolder) -> None:
+    """A probe describes the network that an extended run is about to replace."""
+    probe = folder.path / SUBFOLDER
+    if probe.exists():
+        names = (probe.with_name(f"earlier-{probe.name}-{number}") for number in itertools.count(1))
+        with writing(probe):
+            moved = probe.rename(next(name for name in names if not name.exists()))
+        logger.warning(f"The probe of the earlier best network is now in {moved}.")
 
 
 def summary(study: str, result: Any) -> str:

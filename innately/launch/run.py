@@ -24,7 +24,7 @@ from innately.launch.kinds import Kind
 from innately.launch.log import RunLog, run_log
 from innately.launch.loop import drive
 from innately.launch.machine import describe_machine, unused_gpu
-from innately.launch.outputs import finished_result, write_outputs
+from innately.launch.outputs import finished_result, set_probe_aside, write_outputs
 from innately.launch.progress import Pace
 from innately.launch.stopping import Stopped, Stopper
 
@@ -52,9 +52,8 @@ def run(
             with stopper.listening():
                 return drive(study, MemoryKeeper(study), controls, stopper)
         wanted = Manifest(kind.name, as_plain(study.config), {k: fingerprint(v) for k, v in inputs.items()})
-        return _Run(kind, folder, wanted, inputs.get("corpus"), resuming, log).complete(
-            study, controls, stopper
-        )
+        this = _Run(kind, folder, wanted, inputs.get("corpus"), resuming, log)
+        return this.complete(study, controls, stopper)
 
 
 def _refuse_early(kind: Kind, folder: RunFolder) -> None:
@@ -109,9 +108,8 @@ class _Run:
         return result
 
     def _identity(self) -> tuple[Any, ...]:
-        return self.manifest.inputs, {
-            k: v for k, v in self.manifest.settings.items() if k not in self.kind.paths
-        }
+        settings = {k: v for k, v in self.manifest.settings.items() if k not in self.kind.paths}
+        return self.manifest.inputs, settings
 
     def _refuse_disagreement(self, identity: tuple[Any, ...]) -> None:
         if identity != self._identity():
@@ -127,20 +125,20 @@ class _Run:
     def _finished(self, shown: bool) -> Any:
         """A finished run needs no lock, so its folder may be read-only."""
         self._compare()
-        length = str(self.kind.length)
-        if self.earlier and self.earlier.settings.get(length) == self.manifest.settings.get(length):
+        if self.earlier and self._same_length():
             return finished_result(self.folder, self.earlier, shown)
         return None
+
+    def _same_length(self) -> bool:
+        name = str(self.kind.length)
+        return (self.earlier or self.manifest).settings.get(name) == self.manifest.settings.get(name)
 
     def _claim(self, held: ExitStack) -> None:
         held.enter_context(self.folder.locked())
         self._compare()
-        machines, engine = (self.earlier.machines, self.earlier.engine) if self.earlier else ([], [])
-        machine = describe_machine()
-        self.manifest.machines, self.manifest.engine = (
-            [*(m for m in machines if m != machine), machine],
-            engine,
-        )
+        before, machine = self.earlier or self.manifest, describe_machine()
+        self.manifest.machines = [*(other for other in before.machines if other != machine), machine]
+        self.manifest.engine = before.engine
         if not self.earlier:
             self._write_manifest()
         self.log.open(self.folder.log)
@@ -169,6 +167,8 @@ class _Run:
 
     def _finish(self, result: Any, keeper: FolderKeeper) -> None:
         self._write_manifest()
+        if self.earlier and not (self.earlier.finished and self._same_length()):
+            set_probe_aside(self.folder)
         write_outputs(self.folder, self.manifest, result)
         keeper.checkpoints.wait()
         self.manifest.finished = True
@@ -182,15 +182,8 @@ class _Run:
         self.log.write(str(error) if isinstance(error, InputError | Stopped) else f"Ended by {error!r}")
         if processes.is_first() and isinstance(error, Exception) and not (self.earlier or keeper.slices):
             folder = self.folder
+            begun = [folder.config, folder.corpus, folder.status, folder.log, folder.records]
             copies = [folder.path / copy for _, copy in self.kind.copied]
             with suppress(OSError):
-                for path in (
-                    *copies,
-                    folder.config,
-                    folder.corpus,
-                    folder.status,
-                    folder.log,
-                    folder.records,
-                ):
+                for path in (*begun, *copies, folder.manifest):
                     path.unlink(missing_ok=True)
-                folder.manifest.unlink()

@@ -72,10 +72,12 @@ def test_a_finished_run_says_so_and_is_left_alone(cli, toy, tmp_path, contents):
 def test_resume_extends_a_finished_run(cli, toy, tmp_path):
     cli("evolve", "--out", tmp_path / "long", "--generations", 65)
     cli("evolve", "--out", tmp_path / "extended", "--generations", 25)
+    (tmp_path / "extended" / "probe").mkdir()
     toy.slices = 0
     assert cli("resume", tmp_path / "extended", "--generations", 65)[0] == 0
     assert (history(tmp_path / "extended"), toy.slices) == (history(tmp_path / "long"), 4)
     assert innately.load(tmp_path / "extended").config.generations == 65
+    assert [path.name for path in (tmp_path / "extended").glob("*probe*")] == ["earlier-probe-1"]
 
 
 def test_resume_can_end_a_run_early_but_not_undo_it(cli, tmp_path):
