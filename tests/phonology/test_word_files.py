@@ -64,6 +64,11 @@ def test_whole_numbers_are_frequencies_in_training_and_ratings_in_a_test(tmp_pat
     assert read(tmp_path, "t a\t3\nɡ a\t1\n").ratings.tolist() == [3, 1]
 
 
+def test_a_scale_from_minus_one_to_one_is_not_taken_for_labels(tmp_path):
+    words = read(tmp_path, "t a\t-1\nɡ a\t0\nt ã\t1\n")
+    assert (words.labels, words.ratings.tolist()) == (None, [-1, 0, 1])
+
+
 def test_pairs_missing_ratings_and_unused_columns(tmp_path):
     words = read(tmp_path, "pair,word,rating,gloss\nx,t a,NA,one\ny,ɡ a,2,two\nx,t ã,50%,three\n")
     assert words.pairs.tolist() == [0, 1, 0]

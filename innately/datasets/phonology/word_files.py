@@ -23,7 +23,7 @@ _TITLES = {
     "label": "label labels grammatical grammaticality legal legality class category",
     "rating": "rating ratings meanrating acceptance acceptability judgment judgement score human",
     "count": "count counts frequency freq",
-    "pair": "pair trial",
+    "pair": "pair",
 }
 _TITLE_ROWS = 20
 
@@ -145,8 +145,9 @@ def _find_labels(sheet: _Sheet) -> None:
     spelled, numeric = [], []
     for index in sheet.spare():
         cells = sheet.column(index)
-        if all(number(cell) is not None for cell in set(cells) - {""}):
-            numeric += [index] * all(_label(cell) is not None for cell in set(cells) - {""})
+        numbers = {number(cell) for cell in set(cells) - {""}}
+        if None not in numbers:
+            numeric += [index] * (numbers <= {0, 1} or numbers == {-1, 1})
         elif 4 * sum(_label(cell) is not None for cell in cells) >= sum(map(bool, cells)):
             spelled.append(index)
     candidates = spelled or numeric
