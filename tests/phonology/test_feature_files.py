@@ -66,6 +66,7 @@ def test_a_workbook_reads_like_the_clean_table(tmp_path):
     for line in ["My features", *CLEAN.splitlines()]:
         book.active.append([0 if cell == "0" else cell or None for cell in line.split(",")])
     book.create_sheet("empty")
+    book.create_sheet("Read me", 0).append(["About this table"])
     book.save(tmp_path / "features.xlsx")
     check_clean(read_features(tmp_path / "features.xlsx"))
     book["empty"].append(["not any more"])

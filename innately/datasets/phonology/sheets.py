@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from innately.datasets.phonology.spelling import plain_dashes
+from innately.datasets.phonology.spelling import name_key, plain_dashes
 from innately.datasets.text import read_text
 from innately.errors import InputError
 
@@ -18,6 +18,7 @@ MOST_LINES = 2_100_000
 MOST_CELLS = 20_000_000
 LOST_SYMBOL = " (Excel saves IPA as ? unless the format is CSV UTF-8 or .xlsx)"
 _SEPARATORS = "\t;,|"
+_PROSE_SHEETS = ("readme", "notes", "about", "info", "instructions", "legend", "key")
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060\u00ad\x1a]")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?%?", re.ASCII)
 
@@ -81,7 +82,7 @@ def _separator(text: str) -> str:
 
 
 def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """The rows of the only sheet that holds anything."""
+    """The rows of the only sheet that holds anything but notes."""
     import openpyxl
 
     try:
@@ -98,6 +99,7 @@ def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
     except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise
         raise InputError(f"cannot read {path} as an Excel workbook: {error}") from error
     filled = [name for name, rows in sheets.items() if rows]
+    filled = [name for name in filled if name_key(name) not in _PROSE_SHEETS] or filled
     if len(filled) > 1:
         raise InputError(f"{path} has several sheets ({', '.join(filled)}); save the one to read on its own")
     return sheets[filled[0]] if filled else []
