@@ -59,9 +59,9 @@ class Variant(Settings):
     """The size of each input subnetwork."""
     hidden: Sizes | None = None
     """The size of each hidden subnetwork."""
-    outputs: Sizes | None = Field(None, min_length=1)
+    outputs: Sizes | None = Field(default=None, min_length=1)
     """The size of each output subnetwork."""
-    rules: int | None = Field(None, ge=1, le=MOST_RULES)
+    rules: int | None = Field(default=None, ge=1, le=MOST_RULES)
     """The number of learning rules."""
 
 
@@ -72,12 +72,12 @@ class EvolveConfig(StudySettings):
     """A folder of labelled speech. Without one, the built-in synthesiser speaks."""
     labels: CorpusSettings = CorpusSettings()
     """How the corpus's labels are read."""
-    split_seed: int = Field(0, ge=0, lt=2**31)
+    split_seed: int = Field(default=0, ge=0, lt=2**31)
     """Chooses the test speakers of a corpus that has no test folder. It is apart from `seed` so that runs
     with different seeds are tested on the same speakers."""
-    generations: int = Field(5000, ge=1, le=1_000_000_000)
+    generations: int = Field(default=5000, ge=1, le=1_000_000_000)
     """The number of steps of the genetic algorithm. Ours: the paper says several thousand."""
-    replicates: int = Field(1, ge=1, le=MOST_RUNS)
+    replicates: int = Field(default=1, ge=1, le=MOST_RUNS)
     """The number of independent evolutions, at each point of a sweep."""
     sweep: dict[str, tuple[float, ...]] = Field(default_factory=dict)
     """Numeric settings, each with the values to try. Every combination runs, in one batch."""
@@ -88,44 +88,44 @@ class EvolveConfig(StudySettings):
     """The size of each input subnetwork, from low to high frequencies. They add up to the 64 bands."""
     hidden: Sizes = ()
     """The size of each hidden subnetwork."""
-    outputs: Sizes = Field((1,) * 8, min_length=1)
+    outputs: Sizes = Field(default=(1,) * 8, min_length=1)
     """The size of each output subnetwork."""
-    rules: int = Field(10, ge=1, le=MOST_RULES)
+    rules: int = Field(default=10, ge=1, le=MOST_RULES)
     """The number of learning rules in a genome."""
-    variants: tuple[Variant, ...] = Field((), max_length=100)
+    variants: tuple[Variant, ...] = Field(default=(), max_length=100)
     """Further shapes of genome, each a table of `inputs`, `hidden`, `outputs` or `rules`. The first
     population is shared evenly among the main shape and these."""
     pathways: tuple[Pathway, ...] = ("input-hidden", "input-output", "hidden-output")
     """Where connections may lie, as sender-receiver. `output-output` joins different output subnetworks,
     and `output-self` joins each to itself."""
-    connection_probability: float = Field(0.3, ge=0, le=1)
+    connection_probability: float = Field(default=0.3, ge=0, le=1)
     """The chance that a new or mutated block on a pathway is connected."""
     coefficients: Literal["integer", "real"] = "integer"
     """Whether the coefficients of a rule are whole numbers."""
-    coefficient_count: int = Field(7, ge=1, le=64)
+    coefficient_count: int = Field(default=7, ge=1, le=64)
     """The number of coefficients in a rule. Only a rule of your own can have other than 7."""
-    coefficient_limit: float = Field(2.0, gt=0, le=1000)
+    coefficient_limit: float = Field(default=2.0, gt=0, le=1000)
     """Coefficients lie within plus and minus this."""
-    first_shortest_ms: float = Field(100.0, ge=SHORTEST_MS, le=LONGEST_MS)
+    first_shortest_ms: float = Field(default=100.0, ge=SHORTEST_MS, le=LONGEST_MS)
     """The first population's time constants are uniform from this, in milliseconds."""
-    first_longest_ms: float = Field(400.0, ge=SHORTEST_MS, le=LONGEST_MS)
+    first_longest_ms: float = Field(default=400.0, ge=SHORTEST_MS, le=LONGEST_MS)
     """The first population's time constants are uniform up to this."""
-    shortest_ms: float = Field(5.0, ge=SHORTEST_MS, le=LONGEST_MS)
+    shortest_ms: float = Field(default=5.0, ge=SHORTEST_MS, le=LONGEST_MS)
     """The shortest time constant that mutation gives. Ours."""
-    longest_ms: float = Field(400.0, ge=SHORTEST_MS, le=LONGEST_MS)
+    longest_ms: float = Field(default=400.0, ge=SHORTEST_MS, le=LONGEST_MS)
     """The longest time constant that mutation gives. Ours."""
 
     frontend: Frontend = Frontend()
     """The fixed processing between a recording's spectrum and the input units. Ours."""
-    learning_rate: float = Field(0.01, ge=0, le=10)
+    learning_rate: float = Field(default=0.01, ge=0, le=10)
     """The factor `l` of every weight change. Ours."""
-    birth_scale: float = Field(1.0, ge=0, le=1)
+    birth_scale: float = Field(default=1.0, ge=0, le=1)
     """Weights are uniform within plus and minus this at birth."""
-    train_seconds: float = Field(90.0, ge=0, le=3600)
+    train_seconds: float = Field(default=90.0, ge=0, le=3600)
     """The speech that a network hears with plasticity on. Ours: the paper has about 30 sentences."""
-    test_seconds: float = Field(40.0, ge=0.5, le=600)
+    test_seconds: float = Field(default=40.0, ge=0.5, le=600)
     """The speech that it then hears with its weights frozen. Ours."""
-    lives: int = Field(3, ge=1, le=100)
+    lives: int = Field(default=3, ge=1, le=100)
     """The number of lives whose mean is a genome's fitness."""
     shared_lives: bool = False
     """Give all of a generation's children the same speech and birth weights, to compare them more fairly."""
@@ -134,40 +134,40 @@ class EvolveConfig(StudySettings):
     `balanced`: the mean distance between different phones less that within a phone. `abx`: the share of ABX
     trials that go right."""
 
-    population: int = Field(50, ge=2, le=1_000_000)
+    population: int = Field(default=50, ge=2, le=1_000_000)
     """The number of genomes in each evolution."""
-    children: int = Field(1, ge=1, le=100_000)
+    children: int = Field(default=1, ge=1, le=100_000)
     """The children made in a generation. They replace the least fit; if there are more than there is room
     for, the fittest of them do."""
-    elite: int = Field(1, ge=0, le=1_000_000)
+    elite: int = Field(default=1, ge=0, le=1_000_000)
     """The number of fittest genomes that survive a generation however many children it has. Ours."""
     selection: Literal["rank", "fitness", "tournament"] = "rank"
     """Parents are drawn in proportion to rank or to fitness, or win a tournament. Ours."""
-    tournament_size: int = Field(3, ge=1, le=256)
+    tournament_size: int = Field(default=3, ge=1, le=256)
     """The number of genomes in a tournament."""
-    crossover_rate: float = Field(1.0, ge=0, le=1)
+    crossover_rate: float = Field(default=1.0, ge=0, le=1)
     """The chance that a child has two parents."""
-    mutation_rate: float = Field(0.01, ge=0, le=1)
+    mutation_rate: float = Field(default=0.01, ge=0, le=1)
     """The chance that a connection or a coefficient mutates. Ours."""
-    coefficient_mutation_rate: float | None = Field(None, ge=0, le=1)
+    coefficient_mutation_rate: float | None = Field(default=None, ge=0, le=1)
     """The chance that a coefficient mutates, if it is to differ from `mutation_rate`."""
-    coefficient_step: float = Field(0.3, ge=0, le=1000)
+    coefficient_step: float = Field(default=0.3, ge=0, le=1000)
     """The standard deviation of a real coefficient's mutation. At 0 it is drawn anew, as integers are."""
-    time_constant_mutation_rate: float = Field(0.03, ge=0, le=1)
+    time_constant_mutation_rate: float = Field(default=0.03, ge=0, le=1)
     """The chance that a time constant mutates. Ours."""
-    time_constant_step: float = Field(0.0, ge=0, le=10)
+    time_constant_step: float = Field(default=0.0, ge=0, le=10)
     """The standard deviation of a mutation of a time constant's logarithm. At 0 it is drawn anew,
     log-uniformly. Ours."""
-    size_mutation_rate: float = Field(0.0, ge=0, le=1)
+    size_mutation_rate: float = Field(default=0.0, ge=0, le=1)
     """The chance that the size of a hidden subnetwork is drawn anew."""
-    largest_hidden: int = Field(4, ge=1, le=MOST_UNITS)
+    largest_hidden: int = Field(default=4, ge=1, le=MOST_UNITS)
     """The largest size that mutation gives a hidden subnetwork."""
     strategy: Strategy = Strategy()
     """An evolution strategy in place of the paper's breeding, as the preset `strong` uses. Ours."""
 
-    finalists: int = Field(10, ge=1, le=1000)
+    finalists: int = Field(default=10, ge=1, le=1000)
     """The number of each evolution's fittest genomes that are kept, and scored again at its end. Ours."""
-    final_trials: int = Field(10, ge=1, le=1000)
+    final_trials: int = Field(default=10, ge=1, le=1000)
     """How often each finalist is scored again, each time on `lives` fresh lives. Ours."""
 
     def shapes(self) -> list[tuple[Sizes, Sizes, Sizes, int]]:
@@ -182,7 +182,7 @@ class EvolveConfig(StudySettings):
             return [self]
         names, rest = sorted(self.sweep), self.model_dump(exclude={"sweep"})
         grid = itertools.product(*(self.sweep[name] for name in names))
-        return [EvolveConfig(**rest | dict(zip(names, values, strict=True))) for values in grid]
+        return [self.model_validate(rest | dict(zip(names, values, strict=True))) for values in grid]
 
     @property
     def runs(self) -> int:

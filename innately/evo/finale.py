@@ -1,5 +1,6 @@
 """The end of an evolution: the choice of the best genome, and only then its test on held-out speech."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -31,30 +32,22 @@ def conclude(study: "Evolution", population: Population, records: np.ndarray) ->
     finalists, genomes = _finalists(study, population)
     winners = finalists[finalists["rank"] == 1]
     best = int(np.argmax(winners.rescored.to_numpy()))
-    settings = [points[run // config.replicates] for run in range(config.runs)] + [
-        points[best // config.replicates]
-    ] * UNEVOLVED
-    entrants = unstack(take(genomes, winners.index.to_numpy())) + unstack(
-        random_genomes(settings[-1], UNEVOLVED)
-    )
-    test = _Test(study.test.sample(LONGEST_TEST_SECONDS, config.split_seed))
-    errors = np.zeros(len(entrants))
-    for start in range(0, len(entrants), NETWORKS_PER_BATCH):
-        batch = slice(start, start + NETWORKS_PER_BATCH)
-        born, grown = _bring_up(study, entrants[batch], settings[batch])
-        errors[batch] = test.of_networks(grown)
-        if best in range(len(entrants))[batch]:
-            birth, network = born[best - start], grown[best - start]
+    settings = [points[run // config.replicates] for run in [*range(config.runs), *[best] * UNEVOLVED]]
+    entrants = unstack(take(genomes, winners.index.to_numpy()))
+    entrants += unstack(random_genomes(settings[best], UNEVOLVED))
+    test, errors = _Test(study.test.sample(LONGEST_TEST_SECONDS, config.split_seed)), []
+    for run, (born, grown, error) in enumerate(_examined(study, test, entrants, settings)):
+        errors.append(error)
+        if run == best:
+            birth, network = born, grown
     history = pd.DataFrame(records).sort_values(["run", "generation"], ignore_index=True)
-    runs = pd.DataFrame(
-        {"run": winners.run, "rescored": winners.rescored, "abx_error": errors[: config.runs]}
-    )
+    runs = winners[["run", "rescored"]].assign(abx_error=errors[: config.runs]).reset_index(drop=True)
     return EvolveResult(
         config=config,
         history=_labelled(config, history),
         finalists=_labelled(config, finalists),
         finalist_genomes=genomes,
-        runs=_labelled(config, runs.reset_index(drop=True)),
+        runs=_labelled(config, runs),
         best_run=best,
         network=network,
         birth_weights=birth.weights,
@@ -73,23 +66,23 @@ def _finalists(study: "Evolution", population: Population) -> tuple[pd.DataFrame
     genomes = take(population.genomes, (runs, places))
     keys = np.stack([draws.seed_key(config.seed, f"final trial {trial}") for trial in range(trials)])
     who, trial = np.indices((len(runs), trials)).reshape(2, -1)
-    scores = (
-        study.score(config.generations, runs[who], genomes, keys[trial], who)
-        .reshape(-1, trials)
-        .astype(float)
-    )
-    with np.errstate(invalid="ignore"):
-        error = scores.std(axis=1, ddof=1) / np.sqrt(trials) if trials > 1 else np.nan
-    columns = {
-        "fitness": population.fitness[runs, places],
-        "rescored": scores.mean(axis=1),
-        "standard_error": error,
-    }
-    table = pd.DataFrame({"run": runs} | columns).sort_values(
-        ["run", "rescored"], ascending=[True, False], kind="stable"
-    )
+    scores = study.score(config.generations, runs[who], genomes, keys[trial], who)
+    by_finalist = pd.Series(scores, dtype=float).groupby(who)
+    table = pd.DataFrame({"run": runs, "fitness": population.fitness[runs, places]})
+    table = table.assign(rescored=by_finalist.mean().fillna(-np.inf), standard_error=by_finalist.sem())
+    table = table.sort_values(["run", "rescored"], ascending=[True, False], kind="stable")
     table.insert(1, "rank", table.groupby("run").cumcount() + 1)
     return table.reset_index(drop=True), take(genomes, table.index.to_numpy())
+
+
+def _examined(
+    study: "Evolution", test: "_Test", genomes: list[Genome], settings: list[EvolveConfig]
+) -> Iterator[tuple[Network, Network, float]]:
+    """Each genome's network at birth and after training, and its ABX error then."""
+    for start in range(0, len(genomes), NETWORKS_PER_BATCH):
+        batch = slice(start, start + NETWORKS_PER_BATCH)
+        born, grown = _bring_up(study, genomes[batch], settings[batch])
+        yield from zip(born, grown, test.of_networks(grown), strict=True)
 
 
 def _bring_up(
@@ -125,11 +118,11 @@ class _Test:
         return float(abx_error(np.concatenate(tokens), self.phones))
 
 
-def _comparison(config: EvolveConfig, test: _Test, best: float, unevolved: np.ndarray) -> pd.DataFrame:
+def _comparison(config: EvolveConfig, test: _Test, best: float, unevolved: list[float]) -> pd.DataFrame:
     errors = {"best genome": best, "plain spectrum": test.of_input(Frontend())}
     if config.frontend != Frontend():
         errors["own input"] = test.of_input(config.frontend)
-    errors["unevolved genomes"] = unevolved.mean()
+    errors["unevolved genomes"] = float(np.mean(unevolved))
     return pd.DataFrame({"code": list(errors), "abx_error": list(errors.values())})
 
 

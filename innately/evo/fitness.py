@@ -51,7 +51,7 @@ def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
     def abx_trials(margin: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
         (x, to_a, phone), (b, other, weight) = held, token
         to_b = _squared_distance(x, b[:, None, None])
-        won = jnp.where(to_a < to_b, 1.0, jnp.where(to_a > to_b, -1.0, 0.0)).sum(0)
+        won = jnp.where(to_a < to_b, np.float32(1), jnp.where(to_a > to_b, np.float32(-1), 0.0)).sum(0)
         return margin + jnp.where(phone != other, weight * won, 0.0), None
 
     held = jax.tree.map(_blocks, (outputs, _to_partners(outputs, partners, choice), phones))
@@ -78,7 +78,7 @@ def _pair_sums(outputs: jax.Array, phones: jax.Array, choice: Engine) -> tuple[j
         (points, phone, place), (point, other, other_place) = held, token
         pair, same = other_place < place, phone == other
         distance = jnp.sqrt(_squared_distance(points, point[:, None, None]))
-        terms = (pair & ~same, distance), (pair & same, distance), (pair & same, 1.0)
+        terms = (pair & ~same, distance), (pair & same, distance), (pair & same, np.float32(1))
         return sums + jnp.stack([jnp.where(counted, term, 0.0) for counted, term in terms]), None
 
     places = jnp.where(phones >= 0, np.arange(phones.shape[1], dtype=np.int32), -1)

@@ -82,7 +82,7 @@ def draw(
 ) -> tuple[Genome, np.ndarray]:
     """The founders at these places of these runs' first populations, and the keys of their lives."""
     points, replicates = np.divmod(runs, config.replicates)
-    knobs, kinds = jax.tree.map(lambda x: x[points], knobs_of(config)), founders.kind_of(places)
+    knobs, kinds = knobs_of(config).at(points), founders.kind_of(places)
     names = draws.seed_key(config.seed, "founders"), replicates, places, places * (not config.shared_lives)
     drawn = _draw(Genetics.of(config), knobs, take(founders.kinds, kinds), kinds < founders.seeds, *names)
     return jax.tree.map(np.asarray, drawn)
@@ -92,7 +92,8 @@ def draw(
 def _draw(
     genetics: Genetics, knobs: Knobs, kinds: Genome, seeded: jax.Array, key: draws.Key, *numbers: jax.Array
 ) -> tuple[Genome, draws.Key]:
-    def one(knobs: Knobs, kind: Genome, seeded: jax.Array, replicate: int, place: int, life: int) -> tuple:
+    def one(knobs: Knobs, kind: Genome, seeded: jax.Array, *numbers: jax.Array) -> tuple[Genome, draws.Key]:
+        replicate, place, life = numbers
         own = draws.branch(key, replicate)
         drawn = founder(genetics, knobs, draws.branch(draws.branch(own, "genes"), place), kind)
         genome = jax.tree.map(partial(jnp.where, seeded), kind, drawn)

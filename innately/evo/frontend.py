@@ -21,7 +21,7 @@ class Frontend(Settings):
     scale: Literal["linear", "mel"] = "linear"
     """`mel` spaces the 64 inputs evenly in mels from 100 to 7,500 Hz. Each is a triangular mean of the bands
     within 170 mels."""
-    smoothing: int = Field(0, ge=0, le=50)
+    smoothing: int = Field(default=0, ge=0, le=50)
     """Each frame becomes a triangular mean with this many frames on either side."""
     normalise: Literal["none", "centre", "standardise"] = "none"
     """`centre` moves each band's mean over the recording to 0.5. `standardise` also scales the band so that

@@ -64,7 +64,7 @@ def step(
         genes = branches(draws.branch(own, "genes"), children)
         lives = branches(draws.branch(own, "lives"), children * (not algorithm.shared_lives))
         parents = choose_parents(
-            algorithm.selection, algorithm.entrants, _at(knobs, point), genes, fitness, species
+            algorithm.selection, algorithm.entrants, knobs.at(point), genes, fitness, species
         )
         return *parents, genes, lives
 
@@ -91,7 +91,7 @@ def _breeders(population: Population, averaged: int) -> Population:
 def _bear(algorithm: Algorithm, batch: tuple, population: Population, tape: Tape, knobs: Knobs) -> Population:
     """Make a batch of children, and score them."""
     runs, fathers, mothers, genes, lives = batch
-    own = _at(knobs, runs // algorithm.replicates)
+    own = knobs.at(runs // algorithm.replicates)
 
     def child(knobs: Knobs, key: draws.Key, father: Genome, mother: Genome) -> Genome:
         crossed = crossover(draws.branch(key, "crossover"), father, mother)
@@ -108,10 +108,6 @@ def _admit(elite: int, population: Population, born: Population) -> Population:
     return jax.tree.map(lambda old, new: old.at[places].set(new[who], unique_indices=True), population, born)
 
 
-def _at(knobs: Knobs, points: jax.Array) -> Knobs:
-    return jax.tree.map(lambda x: x[points], knobs)
-
-
 @jax.jit
 def measure(population: Population) -> Metrics:
     """Each run's metrics. The mean leaves out genomes that diverged."""
@@ -121,7 +117,7 @@ def measure(population: Population) -> Metrics:
         genes = genomes.sizes, genomes.time_constants, genomes.connections, genomes.rules
         differ = sum((own != own[fittest]).reshape(len(own), -1).sum(1) for own in genes)
         mean = ordered_sum(jnp.where(finite, fitness, 0.0)) / finite.sum()
-        return Metrics(fitness.max(), mean, ordered_sum(differ.astype(jnp.float32)))
+        return Metrics(fitness.max(), mean, ordered_sum(jnp.float32(differ)))
 
     return jax.vmap(one)(population.genomes, population.fitness)
 

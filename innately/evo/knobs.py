@@ -34,6 +34,10 @@ class Knobs(NamedTuple):
     time_constant_step: Array
     size_mutation_rate: Array
 
+    def at(self, points: Array) -> "Knobs":
+        """The knobs at these points of the sweep."""
+        return Knobs(*(column[points] for column in self))
+
 
 def knobs_of(config: EvolveConfig) -> Knobs:
     """The knobs at each point of the sweep."""

@@ -11,7 +11,7 @@ from innately.evo import draws, dynamics, plasticity
 from innately.evo.batching import once
 from innately.evo.config import BANDS, MOST_UNITS
 from innately.evo.dynamics import LinearMap, Units
-from innately.evo.genome import Genome, output_count
+from innately.evo.genome import Array, Genome, output_count
 from innately.evo.layout import Blocks, Layout, each_block, rule_numbers
 from innately.evo.plasticity import Plasticity, Rule
 from innately.settings import Engine
@@ -34,7 +34,7 @@ class Body(NamedTuple):
     outputs: jax.Array
 
 
-def develop(model: Model, genomes: Genome, learning_rates: jax.Array) -> Body:
+def develop(model: Model, genomes: Genome, learning_rates: Array) -> Body:
     """The bodies of a population."""
 
     def one(genome: Genome, rate: jax.Array) -> Body:
@@ -77,8 +77,9 @@ def train(
         return (a, each_block(learn, weights, rules, a[: len(weights)])), None
 
     state, genes = (dynamics.at_rest(layout, len(body.outputs)), weights), (body.timing, body.plasticity)
-    options = {"lengths": lengths, "wide": True, "engine": model.engine}
-    (_, weights), _ = engine.scan(learning_frame, state, genes, frames, rows, **options)
+    (_, weights), _ = engine.scan(
+        learning_frame, state, genes, frames, rows, lengths=lengths, wide=True, engine=model.engine
+    )
     return weights
 
 
@@ -98,12 +99,14 @@ def respond(
     layout = model.layout
 
     def frozen_frame(a: Units, network: Any, x: jax.Array) -> tuple[Units, jax.Array]:
-        a = _integrate(layout, a, *network, x)
+        weights, timing = network
+        a = _integrate(layout, a, weights, timing, x)
         return a, a.others.ravel()[: layout.outputs]
 
     rest, network = dynamics.at_rest(layout, len(body.outputs)), (weights, body.timing)
-    options = {"lengths": lengths, "at": at, "wide": True, "engine": model.engine}
-    _, outputs = engine.scan(frozen_frame, rest, network, frames, rows, **options)
+    _, outputs = engine.scan(
+        frozen_frame, rest, network, frames, rows, lengths=lengths, at=at, wide=True, engine=model.engine
+    )
     return jnp.where(np.arange(layout.outputs) < body.outputs[:, None, None], outputs, 0.0)
 
 

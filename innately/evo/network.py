@@ -117,13 +117,19 @@ def _groups(networks: int, recordings: int, steps: int) -> Iterator[tuple[np.nda
         yield from ((who, which) for which in by_recording for who in by_network)
 
 
-def _batch(networks: Sequence[Network], rule: Rule | None) -> tuple[life.Model, Genome, Blocks]:
+def _batch(
+    networks: Sequence[Network], rule: Rule | None
+) -> tuple[life.Model, Genome, tuple[np.ndarray, ...]]:
     if len({(network.config.frontend, network.config.engine) for network in networks}) != 1:
         raise InputError("give one network or more, all with the same frontend and engine")
     population = stack([network.genome for network in networks])
     layout = Layout.of(population)
-    weights = zip(*(layout.to_blocks(np.asarray(each.weights, np.float32)) for each in networks), strict=True)
-    return life.Model(layout, rule, networks[0].config.engine), population, tuple(map(np.stack, weights))
+    blocks = zip(*(layout.to_blocks(np.asarray(each.weights, np.float32)) for each in networks), strict=True)
+    return (
+        life.Model(layout, rule, networks[0].config.engine),
+        population,
+        tuple(np.stack(block) for block in blocks),
+    )
 
 
 def _matrices(layout: Layout, blocks: Blocks, genomes: Sequence[Genome]) -> list[np.ndarray]:

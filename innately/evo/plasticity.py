@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from innately.errors import InputError
-from innately.evo.genome import Genome
+from innately.evo.genome import Array, Genome
 
 Rule = Callable[[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]
 """`rule(k, post, pre, w)`: one weight's change, before the learning rate. `k` is `(coefficients,)`, and the
@@ -24,8 +24,8 @@ class Plasticity(NamedTuple):
 
     k: jax.Array
     """`(coefficients, ...)`. For the paper's rule they hold the rate too."""
-    rate: jax.Array | None
-    """For a user's rule, the learning rate: zero where there is no connection."""
+    rate: Array
+    """For a user's rule, the learning rate: zero where there is no connection. Else `None`."""
 
 
 def express(genome: Genome, numbers: jax.Array, rate: jax.Array, rule: Rule | None) -> Plasticity:

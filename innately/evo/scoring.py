@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import chex
 import jax
@@ -16,7 +16,7 @@ from innately.evo.batching import in_chunks, on_every_device
 from innately.evo.config import EvolveConfig
 from innately.evo.fitness import BLOCK, MEASURES, Fitness, check_fitness
 from innately.evo.founders import Founders
-from innately.evo.genome import Genome
+from innately.evo.genome import Array, Genome
 from innately.evo.knobs import Knobs, knobs_of
 from innately.evo.plasticity import Rule, check_rule
 from innately.evo.tape import Extent, Tape, check_corpus, exposure, record
@@ -68,7 +68,7 @@ def evaluate(trial: Trial, tape: Tape, knobs: Knobs, genomes: Genome, keys: draw
     lived, test_frames = number < own.lives, jnp.minimum(own.test_frames, extent.test)
 
     def begin(
-        key: draws.Key, number: jax.Array, connected: life.Blocks, scale: jax.Array, test: jax.Array
+        key: draws.Key, number: Array, connected: life.Blocks, scale: jax.Array, test: jax.Array
     ) -> tuple:
         key = draws.branch(key, number)
         weights = life.birth_weights(model.layout, connected, draws.branch(key, "birth"), scale)
@@ -85,12 +85,11 @@ def evaluate(trial: Trial, tape: Tape, knobs: Knobs, genomes: Genome, keys: draw
 def _measure(trial: Trial, outputs: jax.Array, phones: jax.Array) -> jax.Array:
     if isinstance(trial.fitness, str):
         return MEASURES[trial.fitness](outputs, phones, trial.model.engine)
-    return jax.vmap(trial.fitness)(jnp.where(phones[..., None] >= 0, outputs, 0.0), phones).astype(
-        jnp.float32
-    )
+    outputs = jnp.where(phones[..., None] >= 0, outputs, 0.0)
+    return jax.vmap(trial.fitness)(outputs, phones).astype(jnp.float32)
 
 
-def spread(trial: Trial, function: Callable, batch: object, *shared: object) -> object:
+def spread(trial: Trial, function: Callable, batch: Any, *shared: Any) -> Any:
     """`function(batch, *shared)`, shared among the devices, and in chunks on each."""
     return engine.over_devices(
         lambda part, *shared: in_chunks(lambda chunk: function(chunk, *shared), part, trial.chunk),
@@ -107,7 +106,7 @@ def evaluate_all(
 
     def part(batch: tuple, tape: Tape, knobs: Knobs) -> jax.Array:
         points, genomes, keys = batch
-        return evaluate(trial, tape, jax.tree.map(lambda x: x[points], knobs), genomes, keys)
+        return evaluate(trial, tape, knobs.at(points), genomes, keys)
 
     return spread(trial, part, (points, genomes, keys), tape, knobs)
 

@@ -135,7 +135,7 @@ def test_seeds_take_the_first_places(alone):
     state, _ = evolution.advance(evolution.init())
     chex.assert_trees_all_equal(take(state.population.genomes, (0, 0)), seed)
     assert sorted(state.population.genomes.rule_count[0, 1:]) == [2] * 4 + [10] * 4
-    with pytest.raises(InputError, match="the seeds.*time_constant_ms"):
+    with pytest.raises(InputError, match=r"the seeds.*time_constant_ms"):
         Evolution(
             EvolveConfig(**SETTINGS),
             toy_corpus(),
