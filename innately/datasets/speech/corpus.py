@@ -85,7 +85,7 @@ class Corpus:
     def held_out(self) -> str:
         """What the test half of `split` is, as a phrase for a result's caption."""
         if len(self.speakers) == 1:
-            return "unheard recordings of the same speaker"
+            return "unheard recordings, perhaps of the same speaker"
         if self.has_own_split and set(self.speakers) == self._own_test_speakers():
             return "unheard recordings of the same speakers"
         return "unheard speakers"
