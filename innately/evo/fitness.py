@@ -51,7 +51,7 @@ def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
     def abx_trials(margin: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
         (x, to_a, phone), (b, other, weight) = held, token
         to_b = _squared_distance(x, b[:, None, None])
-        won = jnp.where(to_a < to_b, np.float32(1), jnp.where(to_a > to_b, np.float32(-1), 0.0)).sum(0)
+        won = jnp.where(to_a < to_b, 1.0, jnp.where(to_a > to_b, -1.0, 0.0)).astype(jnp.float32).sum(0)
         return margin + jnp.where(phone != other, weight * won, 0.0), None
 
     held = jax.tree.map(_blocks, (outputs, _to_partners(outputs, partners, choice), phones))
