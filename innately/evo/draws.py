@@ -26,15 +26,22 @@ def branch(key: Key, name: Any) -> Key:
     """An independent key for each name: a string, or a whole number that may be traced."""
     if isinstance(name, str):
         return key + seed_key(0, name)
-    first = bits(key, name)
+    return _numbered(key, name)
+
+
+@jax.jit
+def _numbered(key: Key, number: Any) -> Key:
+    first = bits(key, number)
     return jnp.stack([first, _mix(first ^ key[0]) + key[1]])
 
 
+@jax.jit
 def bits(key: Key, counter: Any) -> jax.Array:
     """32 random bits for each counter."""
     return _mix(_mix(jnp.asarray(counter).astype(jnp.uint32) * _ODD ^ key[0]) + key[1])
 
 
+@jax.jit
 def uniform(key: Key, counter: Any) -> jax.Array:
     """Uniform in 0…1, with 1 left out."""
     return (bits(key, counter) >> 8).astype(jnp.float32) * 2.0**-24
@@ -45,6 +52,7 @@ def symmetric(key: Key, counter: Any) -> jax.Array:
     return (jax.lax.bitcast_convert_type(bits(key, counter), jnp.int32) >> 7).astype(jnp.float32) * 2.0**-24
 
 
+@jax.jit
 def below(key: Key, counter: Any, limit: Any) -> jax.Array:
     """A whole number in 0…limit − 1: the upper half of the 64-bit product of the bits and the limit."""
     draw, limit = bits(key, counter), jnp.asarray(limit).astype(jnp.uint32)

@@ -12,7 +12,7 @@ import numpy as np
 from innately import engine
 from innately.datasets.speech import Corpus
 from innately.evo import draws, life
-from innately.evo.batching import in_chunks, on_every_device
+from innately.evo.batching import in_chunks, on_every_device, once
 from innately.evo.config import EvolveConfig
 from innately.evo.fitness import BLOCK, MEASURES, Fitness, check_fitness
 from innately.evo.founders import Founders
@@ -78,8 +78,14 @@ def evaluate(trial: Trial, tape: Tape, knobs: Knobs, genomes: Genome, keys: draw
     weights = life.train(model, body, weights, tape.frames, heard.train_rows, own.train_frames * lived)
     outputs = life.respond(model, body, weights, tape.frames, heard.test_rows, test_frames * lived, heard.at)
     scores = jnp.where(jnp.isfinite(outputs).all((1, 2)), _measure(trial, outputs, heard.phones), jnp.nan)
-    mean = engine.ordered_sum(jnp.where(lived, scores, 0.0).reshape(count, trial.lives)) / knobs.lives
+    mean = once(mean_of_lives, (jnp.where(lived, scores, 0.0).reshape(count, -1), knobs.lives), model.engine)
     return jnp.where(jnp.isfinite(mean), mean, -jnp.inf)
+
+
+def mean_of_lives(scores_and_count: tuple[jax.Array, jax.Array]) -> jax.Array:
+    """For the engine: XLA would multiply by a reciprocal, but only when a whole batch shares the count."""
+    scores, count = scores_and_count
+    return engine.ordered_sum(scores) / count
 
 
 def _measure(trial: Trial, outputs: jax.Array, phones: jax.Array) -> jax.Array:

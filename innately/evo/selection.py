@@ -57,8 +57,8 @@ def _chances(method: Method, ranks: jax.Array, fitness: jax.Array) -> jax.Array:
     if method == "rank":
         return 1 + ranks // (1 + size * size // 2**31)
     heights = jnp.where(finite, fitness - jnp.where(finite, fitness, 0.0).min(initial=0.0), 0.0)
-    tallest = jnp.maximum(heights.max(), jnp.finfo(jnp.float32).tiny)
-    return 1 + (heights / tallest * (2**30 // size)).astype(jnp.int32)
+    tallest = jnp.maximum(heights.max(), 1e-20)
+    return 1 + (heights * (2**30 // size / tallest)).astype(jnp.int32)
 
 
 def _search(ordered: jax.Array, values: jax.Array, side: str) -> jax.Array:

@@ -24,7 +24,7 @@ SMALL = {
     "population": 9,
     "train_seconds": 1,
     "test_seconds": 1,
-    "lives": 2,
+    "lives": 3,
 }
 MIXED = {"variants": [{"inputs": [32, 32], "outputs": [2, 3], "rules": 2}], "coefficients": "real"}
 SETTINGS = SMALL | MIXED | {"mutation_rate": 0.1, "time_constant_mutation_rate": 0.2, "finalists": 4}
@@ -68,7 +68,7 @@ def test_the_metrics_describe_the_population(alone):
 def test_a_run_is_the_same_alone_and_in_a_swept_batch_that_is_split(alone, batch):
     history = batch[2].history
     assert history.groupby("run")["mean"].last().nunique() == 12
-    same = history.query("replicate == 0 and learning_rate == 0.01 and lives == 2")
+    same = history.query("replicate == 0 and learning_rate == 0.01 and lives == 3")
     for name in ("best", "mean", "diversity"):
         assert np.array_equal(same[name], alone[1][name])
 
