@@ -98,7 +98,13 @@ def _codes(found: ProbeResult) -> Section:
         "speakers, the one to be matched has another. Accuracy is that of a linear classifier fitted to the "
         "training speech."
     )
-    parts = [_comparisons(found), f"{ABX} {INTERVALS}", codes_plot(found), rows, Table(table, caption)]
+    parts: list[str | Table | Plot] = [
+        _comparisons(found),
+        f"{ABX} {INTERVALS}",
+        codes_plot(found),
+        rows,
+        Table(table, caption),
+    ]
     return Section("How good is the code?", [*parts, " ".join(found.notes)])
 
 
