@@ -89,7 +89,7 @@ def _dot(arrays: Arrays, eqn: Any, left: np.ndarray, right: np.ndarray) -> np.nd
 
 def _convert(arrays: Arrays, eqn: Any, x: np.ndarray) -> np.ndarray:
     old, new = eqn.invars[0].aval.dtype, eqn.outvars[0].aval.dtype
-    if old == new or (old.kind != "f" and new.kind in "iu"):
+    if old.kind != "f" and new.kind in "iu":
         return x
     if new.kind == "b":
         return arrays.map("fne" if old.kind == "f" else "ne", WHOLE, x, arrays.constant(np.zeros((), old)))

@@ -36,12 +36,17 @@ def unroll(arrays: Arrays, jaxpr: Any, arguments: list[np.ndarray]) -> list[np.n
     return [read(variable) for variable in jaxpr.outvars]
 
 
+def _type(aval: Any) -> Any:
+    """With 64-bit types switched on, a Python number is one of those until it meets an array."""
+    return np.dtype(f"{aval.dtype.kind}4") if aval.weak_type and aval.dtype.kind in "fi" else aval.dtype
+
+
 def _constant(arrays: Arrays, value: Any, aval: Any) -> np.ndarray:
     try:
-        kind_of(aval.dtype)
+        kind_of(dtype := _type(aval))
     except Unsupported as reason:
         return arrays.missing(str(reason), aval.shape)
-    return arrays.constant(np.asarray(value, aval.dtype))
+    return arrays.constant(np.asarray(value).astype(dtype))
 
 
 def _equation(arrays: Arrays, eqn: Any, operands: list[np.ndarray]) -> list[np.ndarray]:
@@ -52,6 +57,8 @@ def _equation(arrays: Arrays, eqn: Any, operands: list[np.ndarray]) -> list[np.n
         return _scan(arrays, eqn, operands)
     if name == "cond":
         return _cond(arrays, eqn, *operands)
+    if name == "convert_element_type" and _type(eqn.invars[0].aval) == eqn.outvars[0].aval.dtype:
+        return operands
     for variable in (*eqn.invars, *eqn.outvars):
         kind_of(variable.aval.dtype)
     if name in moves.COMMON or name in moves.OTHERS:
@@ -69,7 +76,7 @@ def _equation(arrays: Arrays, eqn: Any, operands: list[np.ndarray]) -> list[np.n
 def _fold(arrays: Arrays, eqn: Any, operands: list[np.ndarray]) -> list[np.ndarray] | None:
     """Work out now what may become an index or a mask. Arithmetic on real constants is left to LLVM."""
     name, dtype = eqn.primitive.name, eqn.outvars[0].aval.dtype if eqn.outvars else None
-    is_cast = name == "convert_element_type" and eqn.invars[0].aval.dtype in (dtype, np.int32)
+    is_cast = name == "convert_element_type" and eqn.invars[0].aval.dtype == np.int32
     is_index = dtype != np.float32 and (name in primitives.ELEMENTWISE or name == "convert_element_type")
     if not (is_cast or is_index or name == "iota"):
         return None

@@ -10,6 +10,7 @@ from jax.extend import core
 from innately.engine.job import Job, Leaves, Step
 
 Results = tuple[Leaves, Leaves]
+MOST_GATHERED = 1 << 22  # numbers; short streams are faster read from the table before the loop than in it
 
 
 def run(step: Step, job: Job) -> Results:
@@ -18,10 +19,14 @@ def run(step: Step, job: Job) -> Results:
     # With lengths, the scan becomes a loop that ends with the longest stream.
     longest = job.steps if job.lengths is None else job.lengths.max(initial=0)
     unroll = 2 if step.wide else 1  # the fastest, by measurement
+    gather_first = job.rows.size * sum(x.size // len(x) for x in job.table) <= MOST_GATHERED
 
     def member(state: Leaves, fixed: Leaves, rows: jax.Array, length: jax.Array | None) -> Results:
+        streams = [jax.vmap(_item, (None, 0))(x, rows) for x in job.table] if gather_first else []
+
         def advance(t: jax.Array, carry: Results) -> Results:
-            results = function(*carry[0], *fixed, *(_item(x, _item(rows, t)) for x in job.table))
+            inputs = [_item(x, t) for x in streams] or [_item(x, _item(rows, t)) for x in job.table]
+            results = function(*carry[0], *fixed, *inputs)
             if length is not None:
                 idle = [*carry[0], *map(jnp.zeros_like, results[carried:])]
                 results = [jnp.where(t < length, new, old) for new, old in zip(results, idle, strict=True)]

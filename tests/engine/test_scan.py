@@ -147,3 +147,13 @@ def test_an_odd_number_of_wide_steps_keeps_its_last_output(engine):
     arrays = leaky_arrays(2, 16, steps=3)
     expected = run(leaky, arrays, engine="xla")
     assert_close(run(leaky, arrays | {"lengths": np.array([3, 3])}, engine=engine, wide=True), expected)
+
+
+def test_float32_steps_are_fused_when_64_bit_types_are_on():
+    def gate(state, _, x):
+        return jnp.where(x > 0.5, jnp.tanh(state), 0.0) + 1, None
+
+    with jax.enable_x64(True):
+        assert_close(*(run(gate, leaky_arrays(3), engine=engine) for engine in ("fused", "xla")))
+        with pytest.raises(InputError, match="float64"):
+            run(gate, leaky_arrays(3) | {"state": np.zeros((3, 3))}, engine="fused")
