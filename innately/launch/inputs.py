@@ -69,6 +69,11 @@ def load_speech(
         logger.warning(
             f"{len(corpus.skipped):,} files were skipped; `innately corpus info` on {path} says why."
         )
+    if len(corpus.speakers) == 1:
+        logger.warning(
+            "Only one speaker was found, so recordings are held out in place of speakers. "
+            "If there are more, the setting labels.speakers says how their files are named."
+        )
     return corpus
 
 

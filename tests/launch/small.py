@@ -20,7 +20,7 @@ SETTINGS = {
         "children": 2,
         "train_seconds": 2,
         "test_seconds": 2,
-        "lives": 1,
+        "lives": 3,
         "finalists": 2,
         "final_trials": 2,
     },
@@ -40,7 +40,7 @@ def shorten_slices():
     from innately.evo import study
     from innately.rnn.group import Group
 
-    study.FRAMES_PER_SLICE["cpu"] = 10_000
+    study.FRAMES_PER_SLICE["cpu"] = 30_000
     Group.rounds_per_slice = property(lambda self: 20, lambda self, _: None)
 
 
