@@ -29,6 +29,8 @@ class Slots(NamedTuple):
     """Where the network in each slot of the pool stands. All zeros is an empty pool."""
 
     live: np.ndarray
+    due: np.ndarray
+    """Waiting to be scored."""
     cell: np.ndarray
     restart: np.ndarray
     epoch: np.ndarray
@@ -108,6 +110,7 @@ class Group:
         networks: Network = jax.tree.map(lambda leaf: zeros(leaf.dtype, *leaf.shape), self.network)
         columns = {
             "live": zeros(bool),
+            "due": zeros(bool),
             "loss": zeros(float),
             "right": zeros(float),
             "witnesses": zeros(np.int32, WITNESSES),

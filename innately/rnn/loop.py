@@ -15,6 +15,7 @@ import numpy as np
 from innately.rnn import measures
 from innately.rnn.batches import Births, Lessons, Pool
 from innately.rnn.group import WITNESSES, Group, Slots
+from innately.rnn.network import Tally
 from innately.rnn.totals import Totals, add
 
 RECORD = np.dtype(
@@ -53,11 +54,28 @@ class Loop:
         return self.born == self.group.networks and not self.slots.live.any()
 
     def round(self) -> np.ndarray:
-        """Advance every live network by one stretch, and return the records of those that finish."""
+        """Score the networks that are due and train the others. Returns the records of those that finish.
+
+        The device's work is sent off first, so that the host judges the scores while the lessons run.
+        """
+        due = list(_parts(self._due(), self.group.scored_together))
+        scored = [self._score(self.group.score_words, part) for part in due]
         self._refill()
-        due = self._train(np.flatnonzero(self.slots.live))
-        records = [self._examine(part) for part in _parts(due, self.group.scored_together)]
+        taught = [self._teach(part) for part in _parts(self._training(), self.group.trained_together)]
+        records = [
+            self._examine(part, *_fetch(found, len(part))) for part, found in zip(due, scored, strict=True)
+        ]
+        for lessons, outcome in taught:
+            self._after(lessons, *_fetch(outcome, len(lessons.slot)))
         return np.concatenate([np.zeros(0, RECORD), *records])
+
+    def _training(self) -> np.ndarray:
+        return np.flatnonzero(self.slots.live & ~self.slots.due)
+
+    def _due(self) -> np.ndarray:
+        """The slots to score now: only whole batches, while there is enough other work."""
+        due, size = np.flatnonzero(self.slots.due), self.group.scored_together
+        return due[: len(due) // size * size] if len(self._training()) > size else due
 
     def _refill(self) -> None:
         """Start networks in the free slots, a whole batch at a time."""
@@ -75,40 +93,29 @@ class Loop:
             self.pool = group.programs.start(self.pool, self._padded(births, size), *group.start_arguments)
             self.born += len(part)
 
-    def _train(self, live: np.ndarray) -> np.ndarray:
-        """Give each live network a lesson, and return the slots that are then due to be scored."""
+    def _teach(self, live: np.ndarray) -> tuple[Lessons, Any]:
+        """Send off a lesson for each of these slots."""
         group, slots = self.group, self.slots
         cell, epoch, place = slots.cell[live], slots.epoch[live], slots.place[live]
-        length = np.where(epoch < group.plan.max_epochs[cell], group.epoch_length[cell], 0)
-        steps = np.minimum(length - place, group.programs.stretch)
-        ends = place + steps == length
-        lessons = Lessons(
-            live,
-            cell,
-            slots.restart[live],
-            epoch,
-            place,
-            steps,
-            slots.witnesses[live],
-            slots.known[live] * ends,
-        )
-        tally, wrong = self._teach(lessons)
-        slots.place[live] = np.where(ends, 0, place + steps)
+        left = np.where(epoch < group.plan.max_epochs[cell], group.epoch_length[cell], 0) - place
+        steps = np.minimum(left, group.programs.stretch)
+        witnesses = slots.witnesses[live], slots.known[live] * (steps == left)
+        lessons = Lessons(live, cell, slots.restart[live], epoch, place, steps, *witnesses)
+        batch = self._padded(lessons, group.trained_together)
+        self.pool, outcome = group.programs.train(self.pool, batch, *group.train_arguments)
+        return lessons, outcome
+
+    def _after(self, lessons: Lessons, tally: Tally, wrong: np.ndarray) -> None:
+        """Move networks on by their lessons, and mark those that are now due to be scored."""
+        group, slots, live, cell = self.group, self.slots, lessons.slot, lessons.cell
+        slots.place[live] += lessons.steps
         slots.loss[live] += tally.loss
         slots.right[live] += tally.right
         diverged = ~np.isfinite(tally.loss)
-        self._end_epoch(live[ends & (length > 0) & ~diverged])
-        hopeful = group.to_criterion & (wrong <= group.allowed_wrong[cell])
-        return live[diverged | ends & (hopeful | (slots.epoch[live] == group.plan.max_epochs[cell]))]
-
-    def _teach(self, lessons: Lessons) -> Any:
-        """Send off every batch before waiting for the first."""
-        group, size, results = self.group, self.group.trained_together, []
-        for start in range(0, len(lessons.slot), size):
-            batch = self._padded(Lessons(*(column[start : start + size] for column in lessons)), size)
-            self.pool, result = group.programs.train(self.pool, batch, *group.train_arguments)
-            results.append(result)
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(lessons.slot)], *results)
+        ended = ~diverged & (slots.place[live] == group.epoch_length[cell])
+        self._end_epoch(live[ended])
+        hopeful = ended & group.to_criterion & (wrong <= group.allowed_wrong[cell])
+        slots.due[live] = diverged | hopeful | (slots.epoch[live] == group.plan.max_epochs[cell])
 
     def _end_epoch(self, ended: np.ndarray) -> None:
         slots, cell = self.slots, self.slots.cell[ended]
@@ -117,12 +124,11 @@ class Loop:
         add(self.totals.loss, index, slots.loss[ended] / length)
         if not self.group.programs.predicts:
             add(self.totals.accuracy, index, slots.right[ended] / length)
-        slots.loss[ended] = slots.right[ended] = 0
+        slots.place[ended] = slots.loss[ended] = slots.right[ended] = 0
 
-    def _examine(self, due: np.ndarray) -> np.ndarray:
-        """Score networks on every word. Those that go on get new witnesses; the rest leave as records."""
+    def _examine(self, due: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Judge networks by their scores. Those that go on get new witnesses; the rest leave as records."""
         group, slots, cell = self.group, self.slots, self.slots.cell[due]
-        scores, rows = self._score(group.score_words, due)
         diverged = ~np.isfinite(scores).all(axis=1) | ~np.isfinite(slots.loss[due])
         scores = np.where(diverged[:, None], 0, scores) if diverged.any() else scores
         verdict = self._verdict(cell, scores, rows)
@@ -138,14 +144,13 @@ class Loop:
             ).items():
                 records[name][sound[done]] = values
         self._keep_weights(due[done])
-        slots.live[due[done]] = False
+        slots.live[due[done]] = slots.due[due] = False
         return records
 
-    def _score(self, program: Callable[..., Any], due: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _score(self, program: Callable[..., Any], due: np.ndarray) -> Any:
         padded = np.full(self.group.scored_together, len(self.slots.live), np.int32)
         padded[: len(due)] = due
-        scores, rows = program(self.pool, padded)
-        return np.asarray(scores)[: len(due)], np.asarray(rows)[: len(due)]
+        return program(self.pool, padded)
 
     def _verdict(self, cell: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> Verdict:
         plan, threshold = self.group.plan, np.zeros((len(cell), 1), np.float32)
@@ -193,7 +198,7 @@ class Loop:
         labels = group.labels[group.plan.pattern[cell]]
         found = measures.on_words(materials, scores - threshold, labels, met[:, materials.types])
         if materials.test is not None:
-            scores, _ = self._score(group.score_test, done)
+            scores, _ = _fetch(self._score(group.score_test, done), len(done))
             log_p = scores if group.programs.predicts else measures.log_sigmoid(scores)
             add(self.totals.scores, (cell[:, None], np.arange(scores.shape[1])), log_p)
             found |= measures.on_test(materials.test, scores - threshold, log_p, not materials.positive_only)
@@ -216,6 +221,11 @@ class Loop:
             )
             batch.slot[count:] = len(self.slots.live)
         return batch
+
+
+def _fetch(results: Any, count: int) -> Any:
+    """A batch's results on the host, without its padding."""
+    return jax.tree.map(lambda x: np.asarray(x)[:count], results)
 
 
 def _own(scores: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -115,7 +115,8 @@ class RnnStudy:
         if self.unit == "updates" and done < total:
             group = self.groups[int(state["group"])]
             _, slots = _views(state["pool"], group.empty())
-            done += (slots.epoch * group.epoch_length[slots.cell].astype(int) + slots.place)[slots.live].sum()
+            updates = slots.epoch * group.epoch_length[slots.cell].astype(int) + slots.place
+            done = min(done + updates[slots.live].sum(), total - 1)  # they have yet to be scored
         return int(done), int(total)
 
     def finish(self, state: State, records: np.ndarray) -> "RnnResult":
