@@ -64,7 +64,7 @@ class RnnConfig(StudySettings):
     """The features that learners see. Unset, all of them. Patterns may name any feature."""
     template: str = "CVCV"
     """The shape of the words, when there is no word list."""
-    most_words: int = Field(4096, ge=2, le=2_000_000)
+    most_words: int = Field(default=4096, ge=2, le=2_000_000)
     """If more words than this fit the template, the study takes a seeded sample of this many."""
     patterns: Annotated[dict[Name, str], Field(min_length=1, max_length=1000)] | None = None
     """Expressions that say which words are IN: a table by name, or a list, which is numbered from 1. Unset,
@@ -99,26 +99,26 @@ class RnnConfig(StudySettings):
     stop: Literal["criterion", "fixed"] | None = None
     """`criterion` stops a network once it has learned; `fixed` gives every network all its epochs. Unset,
     `criterion`, or `fixed` for a list with no OUT words."""
-    criterion: float = Field(1.0, gt=0, le=1)
+    criterion: float = Field(default=1.0, gt=0, le=1)
     """The share of its training words that a network must class right, after an epoch, to have learned."""
-    conjunctions: int = Field(2, ge=1, le=4)
+    conjunctions: int = Field(default=2, ge=1, le=4)
     """The most feature values that one of `maxent`'s constraints joins. Ours."""
-    withhold_words: float = Field(0.0, ge=0, lt=1)
+    withhold_words: float = Field(default=0.0, ge=0, lt=1)
     """The share of the distinct words that no network trains on, drawn once from the seed."""
     withhold_segments: Names = ()
     """No network trains on a word that holds one of these segments."""
 
     restarts: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
     """Networks in each cell. Unset, the paper's 3,000, or from 8 to 100 for a word list."""
-    first_restart: int = Field(0, ge=0, le=10**9)
+    first_restart: int = Field(default=0, ge=0, le=10**9)
     """The number of the first restart. With `restarts = 1`, it repeats that one network of a larger study."""
-    keep_weights: int = Field(8, ge=0, le=10_000_000)
+    keep_weights: int = Field(default=8, ge=0, le=10_000_000)
     """How many of each cell's first restarts keep their trained weights, in `weights.npz`."""
     weights: Path | None = None
     """The `weights.npz` of an earlier study, to start from in place of random weights."""
     pool: Annotated[int, Field(ge=1, le=2**20)] | None = None
-    """The most networks in training at once. Unset, 4,096 on a CPU and 65,536 on a GPU. On the fused engine
-    it changes no result."""
+    """The most networks in training at once. Unset, 4,096 on a CPU and 65,536 on a GPU. Raise it for a CPU
+    with many cores. On the fused engine it changes no result."""
 
     @field_validator("patterns", mode="before")
     @classmethod

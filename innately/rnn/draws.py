@@ -30,7 +30,7 @@ def fold(key: jax.Array, number: jax.Array | int) -> jax.Array:
     return _mix(key ^ _mix(jnp.asarray(number).astype(jnp.uint32) + jnp.uint32(0x9E3779B9)))
 
 
-def _child(key: jax.Array, number: jax.Array) -> jax.Array:
+def _child(key: jax.Array, number: jax.Array | int) -> jax.Array:
     """`(..., 2)` keys from one of two uint32, for numbers of any shape."""
     left = fold(key[0], number)
     right = fold(key[1], left)

@@ -15,6 +15,7 @@ from innately.rnn.config import RnnConfig
 from innately.rnn.encoding import Encoding
 from innately.rnn.materials import Materials
 from innately.rnn.network import Model, Network
+from innately.settings import Engine
 
 WITNESSES = 4
 STRETCH = 64, 1024
@@ -76,24 +77,24 @@ class Group:
         screens, scaled = self.to_criterion and not predicts, bool(plan.scale[cells].any())
         self.programs = Programs(model, predicts, screens, scaled, stretch, config.engine)
         self.parameters = sum(leaf.size for leaf in jax.tree.leaves(self.network.parameters))
-        self._choose_sizes(config)
+        self.largest_set = int(plan.size[cells].max())
+        self.capacity = self._capacity(config.pool or 0)
+        self._choose_batches(config.engine)
 
-    def _choose_sizes(self, config: RnnConfig) -> None:
-        """Batches that fit a CPU's cache, or fill a GPU. The state's layout depends on `capacity` alone."""
+    def _capacity(self, most: int) -> int:
+        """The slots in the pool. The state's layout follows from it, so it must not depend on the machine."""
+        numbers = sum(leaf.size for leaf in jax.tree.leaves(self.network)) + self.largest_set
+        if 4 * numbers > POOL_BYTES:
+            raise InputError(f"one network would take over the limit of {POOL_BYTES >> 20} MB")
+        return min(most, self.networks, POOL_BYTES // (4 * numbers))
+
+    def _choose_batches(self, engine: Engine) -> None:
+        """Batches that stay in a CPU's cache or fill a GPU, and rounds that make about a second's work."""
         words = self.programs.model.words
-        each = 4 * (
-            sum(leaf.size for leaf in jax.tree.leaves(self.network)) + self.plan.size[self.cells].max()
-        )
-        if each > POOL_BYTES:
-            raise InputError(
-                f"one network would take {each / 1e6:,.0f} MB; the limit is {POOL_BYTES / 1e6:.0f} MB"
-            )
-        self.capacity = int(min(config.pool or 0, self.networks, POOL_BYTES // each))
         cost = self.parameters * words.shape[0]
-        slow = config.engine == "xla" or (config.engine == "auto" and cost > LARGE)
-        batch = (
-            (128 if slow else 1024) * jax.device_count() if jax.default_backend() == "cpu" else self.capacity
-        )
+        slow = engine == "xla" or (engine == "auto" and cost > LARGE)
+        batch = (128 if slow else max(1024, self.capacity // 4)) * jax.device_count()
+        batch = batch if jax.default_backend() == "cpu" else self.capacity
         self.trained_together = min(self.capacity, batch)
         self.started_together = min(self.capacity, max(batch // 4, 4 * LANES))
         scores = len(words) + len(self.test or ())
@@ -116,7 +117,7 @@ class Group:
             "witnesses": zeros(np.int32, WITNESSES),
         }
         slots = Slots(*(columns.get(name, zeros(np.int32)) for name in Slots._fields))
-        return Pool(networks, zeros(np.int32, self.plan.size[self.cells].max())), slots
+        return Pool(networks, zeros(np.int32, self.largest_set)), slots
 
     def given(self, places: np.ndarray, restarts: np.ndarray) -> Any:
         """The weights that these restarts of the cells at these places start from; None for random ones."""

@@ -88,7 +88,8 @@ class RnnStudy:
     def advance(self, state: State) -> tuple[State, np.ndarray]:
         state = {name: np.array(value) for name, value in state.items()}
         number = int(state["group"])
-        group, records = self.groups[number], []
+        group = self.groups[number]
+        records: list[np.ndarray] = []
         pool, slots = views = _views(state["pool"], group.empty())
         loop = Loop(
             group,
@@ -158,7 +159,8 @@ class RnnStudy:
         _check_fit(name, group)
         if weights is not None:
             group.weights = [
-                starting_weights(weights, cell, len(self.cells), group.network.parameters) for cell in cells
+                starting_weights(weights, int(cell), len(self.cells), group.network.parameters)
+                for cell in cells
             ]
         elif self.config.weights is not None:
             raise InputError("`weights` names a file, so run the study with innately.train, which reads it")
