@@ -234,6 +234,10 @@ class EvolveConfig(StudySettings):
             raise ValueError("strategy.base_rule needs strategy.directions, along which to vary it")
         if any(rule and len(rule) != self.coefficient_count for rule in rules):
             raise ValueError(f"the strategy's base_rule and directions need {self.coefficient_count} numbers")
+        if strategy.directions and self.crossover_rate and not strategy.averaged:
+            raise ValueError(
+                "crossover leaves strategy.directions; set strategy.averaged or crossover_rate = 0"
+            )
         if strategy.averaged > self.population:
             raise ValueError("strategy.averaged must not exceed population")
         return self

@@ -76,6 +76,7 @@ def test_the_average_is_of_the_fittest():
     [
         ({"rules": 10}, "rules = 128"),
         ({"coefficients": "integer"}, "real"),
+        ({"strategy": STRONG["strategy"] | {"averaged": 0}}, "crossover_rate = 0"),
         ({"population": 8}, "exceed population"),
         ({"variants": [{"outputs": [1]}]}, "one shape"),
         ({"strategy": {"directions": [{"coefficients": [1]}]}}, "7 numbers"),
