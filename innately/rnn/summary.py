@@ -72,7 +72,7 @@ def has_paper_patterns(result: RnnResult) -> bool:
     """Whether the patterns divide the paper's words as its six do, however they were typed."""
     if result.words is not None or list(result.config.patterns or ()) != list(PAPER_PATTERNS):
         return False
-    ours, paper = materials_of(result), gather(RnnConfig(), None, None, None)
+    ours, paper = materials_of(result), gather(RnnConfig(seed=0), None, None, None)
     return np.array_equal(ours.words.inputs(), paper.words.inputs()) and all(
         np.array_equal(ours.labels[name], labels) for name, labels in paper.labels.items()
     )

@@ -62,7 +62,7 @@ class Reference:
 
     def __call__(self, words: WordList) -> np.ndarray:
         on_tier = self._on_tier(words)
-        values = np.where(on_tier, np.append(self._column(words), 0)[words.segments], np.nan)
+        values = np.where(on_tier, np.pad(self._column(words), (0, 1))[words.segments], np.nan)
         if self.place is None:
             return values
         counts = on_tier.sum(axis=1, keepdims=True)

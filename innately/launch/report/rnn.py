@@ -142,9 +142,9 @@ def _mean_epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]
     yield Plot(drawing, caption + ("" if shown.all() else f" There is no point where {empty}."), "epochs")
     if _is_sweep(result):
         others = [epochs[name] for name in result.factors if name != "pattern"]
-        typical = means["mean"].groupby(others, sort=False, observed=True).transform("mean")
+        typical = means["mean"].groupby(others, sort=False, observed=True).transform(np.average)
         ratios = epochs.assign(**means.div(typical, axis=0))
-        caption = "The same, divided by the mean of the patterns at each setting. Below 1 is favoured."
+        caption = "The same, divided by the mean of all patterns where each has a point. Below 1 is favoured."
         yield Plot(
             means_figure(result, ratios, "epochs, relative to all patterns", empty=empty), caption, "bias"
         )

@@ -139,11 +139,12 @@ def curves_figure(result: RnnResult, frame: pd.DataFrame, y_label: str, *, steps
     """Each cell's `mean` against `epoch`, in a band from `low` to `high`, up to the panel's last `end`."""
     layout = Layout.of(result, across=False)
     drawing, panels = layout.draw(frame, "epoch", y_label)
+    few = frame["epoch"].nunique() <= 6
     for axes, all_rows in panels:
         rows = all_rows[all_rows["epoch"] <= all_rows["end"].max()]
         stepped = steps and rows["epoch"].max() <= 30
         for index, line in layout.lines(rows):
-            style = _style(index, markers=rows["epoch"].nunique() <= 6)
+            style = _style(index, markers=few)
             axes.plot(line["epoch"], line["mean"], drawstyle="steps-post" if stepped else "default", **style)
             band = {
                 "color": style["color"],
@@ -153,7 +154,7 @@ def curves_figure(result: RnnResult, frame: pd.DataFrame, y_label: str, *, steps
             }
             axes.fill_between(line["epoch"], line["low"], line["high"], **band)
         axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-    layout.add_legend(drawing, markers=False)
+    layout.add_legend(drawing, markers=few)
     return drawing
 
 
