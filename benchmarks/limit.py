@@ -40,4 +40,4 @@ def multiplications(function: Callable[..., Any], *arguments: Any) -> int:
     if not launches.called:
         return 0
     program = launches.call_args.args[0].plan.program
-    return sum(program.nodes[n].op in MULTIPLYING for n in program.each) * (LANES if program.wide else 1)
+    return sum(program.nodes[n].op in MULTIPLYING for n in program.each) * LANES // program.members(LANES)

@@ -4,7 +4,6 @@ import concurrent.futures
 import contextlib
 import functools
 import hashlib
-import importlib
 import uuid
 from pathlib import Path
 from typing import Any
@@ -13,16 +12,18 @@ import jax
 import llvmlite
 
 from innately.cache import cache_folder
+from innately.engine import cpu, gpu
 from innately.engine.check import check
 from innately.engine.fused import Kernel
 from innately.engine.graph import TooLarge, Unsupported
 from innately.engine.job import Job, Step
 from innately.engine.kernel import Plan
-from innately.engine.program import Program, compile_step
+from innately.engine.program import Program, compile_step, paired
 
 # Operations in a step. Past the first limit, building takes longer than most runs would gain.
 MOST_FOR_AUTO = 30_000
 MOST_FOR_FUSED = 100_000
+MOST_PAIRED = 700  # larger steps have work enough of their own, and two would overflow the nearest cache
 NODES_PER_OPERATION = 4  # a graph holds products that are later fused, and dead code
 MOST_VALUES = 16_384  # of a member, at 64 bytes of stack each
 
@@ -31,15 +32,13 @@ def build(step: Step, job: Job, most_operations: int) -> Kernel:
     """A checked kernel for the default device. Raises `Unsupported` if there can be none."""
     device = jax.default_device.value or jax.local_devices()[0]
     device = jax.local_devices(backend=device)[0] if isinstance(device, str) else device
-    counts, shared_rows, chosen = (
-        (len(job.state), len(job.fixed), len(job.table)),
-        job.rows.ndim == 1,
-        job.at is not None,
-    )
 
     def make() -> Kernel:
-        program = _program(step, counts, most_operations)
-        return _kernel(Plan(program, shared_rows, chosen and bool(program.leaves["output"])), step, device)
+        program = _program(step, (len(job.state), len(job.fixed), len(job.table)), most_operations)
+        if device.platform == "cpu" and job.members > cpu.threads() and _waits_on_lanes(program):
+            program = paired(program)
+        chosen_steps = job.at is not None and bool(program.leaves["output"])
+        return _kernel(Plan(program, job.rows.ndim == 1, chosen_steps), step, device)
 
     # JAX's tracing belongs to a thread, so a new one can compute even while the caller is being traced.
     with concurrent.futures.ThreadPoolExecutor(1) as outside_any_trace:
@@ -59,13 +58,18 @@ def _program(step: Step, counts: tuple[int, int, int], most_operations: int) -> 
     return program
 
 
+def _waits_on_lanes(program: Program) -> bool:
+    """Whether sums across lanes leave a processor idle for much of a step. Pairing then changes no bit."""
+    return len(program.each) <= MOST_PAIRED and any(program.nodes[n].op == "permute" for n in program.each)
+
+
 _checked: dict[str, bytes] = {}
 
 
 def _kernel(plan: Plan, step: Step, device: Any) -> Kernel:
     if device.platform not in ("cpu", "gpu"):
         raise Unsupported(f"it has no code for a {device.platform}")
-    backend = importlib.import_module(f"innately.engine.{device.platform}")
+    backend = cpu if device.platform == "cpu" else gpu
     target = backend.target(device)
     identity = plan, target, device.device_kind, device.client.platform_version, _versions()
     name = "innately_" + hashlib.sha256(repr(identity).encode()).hexdigest()[:32]

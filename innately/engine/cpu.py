@@ -176,7 +176,7 @@ def generate(plan: Plan, target: Target) -> bytes:
             for name, (side, k) in zip(buffers, places, strict=True)
         ),
         arguments="".join(f"ptr {name}, " for name in buffers),
-        members_per_block=1 if plan.program.wide else LANES,
+        members_per_block=plan.program.members(LANES),
         flush_denormals=flush,
         restore_denormals=restore,
         most_threads=MOST_THREADS,

@@ -58,10 +58,7 @@ def _places(at: jax.Array, taken: jax.Array, steps: int) -> jax.Array:
 
 
 def _threads(kernel: Kernel, lengths: jax.Array) -> jax.Array:
-    members_per_block = 1 if kernel.plan.program.wide else LANES
-    work = (
-        (lengths.astype(jnp.float32) + 1).sum() * (len(kernel.plan.program.each) + LANES) / members_per_block
-    )
-    return jnp.clip(
-        work / WORK_PER_THREAD, 1, min(kernel.threads, -(-len(lengths) // members_per_block))
-    ).astype(jnp.int32)
+    program = kernel.plan.program
+    work = (lengths.astype(jnp.float32) + 1).sum() * (len(program.each) + LANES) / program.members(LANES)
+    blocks = -(-len(lengths) // program.members(LANES))
+    return jnp.clip(work / WORK_PER_THREAD, 1, min(kernel.threads, blocks)).astype(jnp.int32)

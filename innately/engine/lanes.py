@@ -13,28 +13,28 @@ from innately.engine.writer import Writer
 
 
 class Lanes(NamedTuple):
-    """The lanes of one block: a vector of `width`, which is 1 on a GPU."""
+    """The lanes of one block of `members`: vectors of `width`, which is 1 on a GPU."""
 
     writer: Writer
     width: int
     wide: bool
-    block: str
+    members: int
     last_member: str
 
     @property
-    def members(self) -> int:
-        """How many members this vector holds."""
-        return 1 if self.wide else self.width
+    def packed(self) -> bool:
+        """Whether the lanes of a vector belong to different members."""
+        return self.width > 1 and not self.wide
 
-    def member(self, lane: str | int) -> str:
-        """Lanes past the population repeat its last member, and so write what that writes."""
+    def member(self, slot: str | int) -> str:
+        """Slots past the population repeat its last member, and so write what that writes."""
         if self.wide and self.width == 1:
-            return self.writer.least(self.writer.let(f"udiv i64 {self.block}, {LANES}"), self.last_member)
-        return self.writer.least(self.writer.index(self.block, self.members, lane), self.last_member)
+            return self.writer.least(self.writer.let(f"udiv i64 %block, {LANES}"), self.last_member)
+        return self.writer.least(self.writer.index("%block", self.members, slot), self.last_member)
 
     def _thread(self) -> str:
         """A GPU thread's lane within its wide member."""
-        return self.writer.let(f"and i64 {self.block}, {LANES - 1}")
+        return self.writer.let(f"and i64 %block, {LANES - 1}")
 
     def _start(self, buffer: str, leaf: Leaf, row: str) -> str:
         lane = self._thread() if leaf.laned and self.width == 1 else 0
@@ -113,7 +113,7 @@ class Lanes(NamedTuple):
         if self.width > 1:
             return self._shuffle(kind, LANES, value, "poison", pattern)
         let = self.writer.let
-        half = let(f"trunc i64 {let(f'and i64 {self.block}, {LANES}')} to i32")
+        half = let(f"trunc i64 {let(f'and i64 %block, {LANES}')} to i32")
         team = let(
             f"shl i32 {2**LANES - 1}, {half}"
         )  # two members share a warp, and may stop at different steps

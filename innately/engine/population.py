@@ -134,7 +134,8 @@ def _run_fused(step: Step, job: Job, engine: Engine) -> tuple[Leaves, Leaves]:
             ) from None
         logger.warning("%s runs on xla, because %s", step.name, reason)
         return xla.run(step, job)
-    operations = len(kernel.plan.program.each) or len(kernel.plan.program.once)
+    program = kernel.plan.program
+    operations = len(program.each or program.once) // program.copies
     logger.info("%s runs on fused: %s operations a step", step.name, f"{operations:,}")
     return fused.run(kernel, step, job)
 

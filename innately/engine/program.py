@@ -36,6 +36,11 @@ class Program(NamedTuple):
     once: list[int]
     each: list[int]
     results: dict[str, list[list[int]]]  # the nodes of each leaf of the new "state" and of the "output"
+    copies: int = 1  # wide members that are stepped together; each has its own run of a leaf's columns
+
+    def members(self, width: int) -> int:
+        """How many members a block holds, where vectors have so many lanes."""
+        return self.copies if self.wide else width
 
 
 def compile_step(jaxpr: Any, counts: tuple[int, int, int], wide: bool, most_nodes: int) -> Program:
@@ -65,6 +70,25 @@ def compile_step(jaxpr: Any, counts: tuple[int, int, int], wide: bool, most_node
         each=_interleave(nodes, [number for number in work if number in changing]),
         results={"state": returned[: counts[0]], "output": returned[counts[0] :]},
     )
+
+
+def paired(program: Program) -> Program:
+    """The program for two wide members at once, so that each computes while the other sums across lanes."""
+    shift = max(program.nodes) + 1
+
+    def twin(node: Node) -> Node:
+        if node.op in ROLES:
+            leaf, column = node.detail
+            return node._replace(detail=(leaf, column + program.leaves[node.op][leaf].columns))
+        return node._replace(args=tuple(a + shift for a in node.args))
+
+    def both(numbers: list[int]) -> list[int]:
+        return numbers + [number + shift for number in numbers]
+
+    nodes = program.nodes | {number + shift: twin(node) for number, node in program.nodes.items()}
+    results = {role: [both(leaf) for leaf in leaves] for role, leaves in program.results.items()}
+    each = _interleave(nodes, both(program.each), 2 * LOOK_AHEAD)
+    return program._replace(nodes=nodes, once=both(program.once), each=each, results=results, copies=2)
 
 
 def _leaf(aval: Any, wide: bool) -> Leaf:
@@ -114,7 +138,7 @@ def _fuse_products(nodes: dict[int, Node], roots: list[int], changing: set[int])
     return fused
 
 
-def _interleave(nodes: dict[int, Node], order: list[int]) -> list[int]:
+def _interleave(nodes: dict[int, Node], order: list[int], look_ahead: int = LOOK_AHEAD) -> list[int]:
     """Keep near the order, but fill the wait for each result with independent work from further on."""
     place = {number: k for k, number in enumerate(order)}
     users: list[list[int]] = [[] for _ in order]
@@ -127,7 +151,7 @@ def _interleave(nodes: dict[int, Node], order: list[int]) -> list[int]:
     issued, clock = [], 0.0
     while ready:
         passed = [heapq.heappop(ready)]
-        while due[passed[-1]] > clock and ready and len(passed) < LOOK_AHEAD:
+        while due[passed[-1]] > clock and ready and len(passed) < look_ahead:
             passed.append(heapq.heappop(ready))
         chosen = min(passed, key=lambda k: max(due[k], clock))
         clock = max(clock, due[chosen]) + 1 / ISSUED_PER_CYCLE

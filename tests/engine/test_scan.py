@@ -157,3 +157,18 @@ def test_float32_steps_are_fused_when_64_bit_types_are_on():
         assert_close(*(run(gate, leaky_arrays(3), engine=engine) for engine in ("fused", "xla")))
         with pytest.raises(InputError, match="float64"):
             run(gate, leaky_arrays(3) | {"state": np.zeros((3, 3))}, engine="fused")
+
+
+@pytest.mark.parametrize("shared_rows", [False, True])
+def test_wide_members_have_the_same_bits_paired_as_alone(shared_rows):
+    def normalise(state, rate, x):
+        return state * rate + x / (state * x).sum(), state.max()
+
+    arrays = leaky_arrays(301, 16) | {"lengths": np.arange(301) % 7, "at": np.tile([4, 1], (301, 1))}
+    arrays["rows"] = arrays["rows"][0] if shared_rows else arrays["rows"]
+    whole = run(normalise, arrays, engine="fused", wide=True)
+    assert_close(whole, run(normalise, arrays, engine="xla"))
+    for m in (4, 5, 300):
+        alone = {name: x if len(x) < 301 else x[m : m + 1] for name, x in arrays.items()}
+        expected = jax.tree.map(lambda x, m=m: x[m : m + 1], whole)
+        assert_close(run(normalise, alone, engine="fused", wide=True), expected, tolerance=0)

@@ -29,6 +29,7 @@ def case(request):
         return jax.jit(lambda arrays: scan(random_step(seed, 5), **arrays, wide=wide, engine="fused"))(arrays)
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(build, "MOST_PAIRED", 0)  # as on a GPU
         patch.setattr(fused, "run", lambda *call: calls.append(call) or real(*call))
         results = run()
     return types.SimpleNamespace(plan=calls[-1][0].plan, run=run, results=results, wide=wide)
