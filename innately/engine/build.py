@@ -15,7 +15,7 @@ from innately.cache import cache_folder
 from innately.engine import cpu, gpu
 from innately.engine.check import check
 from innately.engine.fused import Kernel
-from innately.engine.graph import TooLarge, Unsupported
+from innately.engine.graph import LANES, TooLarge, Unsupported
 from innately.engine.job import Job, Step
 from innately.engine.kernel import Plan
 from innately.engine.program import Program, compile_step, paired
@@ -35,7 +35,7 @@ def build(step: Step, job: Job, most_operations: int) -> Kernel:
 
     def make() -> Kernel:
         program = _program(step, (len(job.state), len(job.fixed), len(job.table)), most_operations)
-        if device.platform == "cpu" and job.members > cpu.threads() and _waits_on_lanes(program):
+        if device.platform == "cpu" and _gains_by_pairs(program, job.members, device):
             program = paired(program)
         chosen_steps = job.at is not None and bool(program.leaves["output"])
         return _kernel(Plan(program, job.rows.ndim == 1, chosen_steps), step, device)
@@ -58,9 +58,10 @@ def _program(step: Step, counts: tuple[int, int, int], most_operations: int) -> 
     return program
 
 
-def _waits_on_lanes(program: Program) -> bool:
-    """Whether sums across lanes leave a processor idle for much of a step. Pairing then changes no bit."""
-    return len(program.each) <= MOST_PAIRED and any(program.nodes[n].op == "permute" for n in program.each)
+def _gains_by_pairs(program: Program, members: int, device: Any) -> bool:
+    """Whether sums across lanes leave a CPU idle, with registers and members to spare. No bit changes."""
+    waits = len(program.each) <= MOST_PAIRED and any(program.nodes[n].op == "permute" for n in program.each)
+    return waits and members > cpu.threads() and cpu.target(device).width == LANES
 
 
 _checked: dict[str, bytes] = {}

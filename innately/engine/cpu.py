@@ -155,7 +155,9 @@ def target(device: Any) -> Target:
         raise Unsupported(f"it has no code for {triple}")
     if _architecture(triple) == "x86_64" and not (features.get("avx2") and features.get("fma")):
         raise Unsupported("this processor lacks AVX2")
-    return Target(triple, llvm.get_host_cpu_name(), features.flatten(), LANES)
+    return Target(
+        triple, llvm.get_host_cpu_name(), features.flatten(), LANES if features.get("avx512f") else 8
+    )
 
 
 def threads() -> int:
@@ -166,6 +168,7 @@ def threads() -> int:
 
 def generate(plan: Plan, target: Target) -> bytes:
     """An object file that exports the handler."""
+    target = target._replace(width=LANES) if plan.program.wide else target
     buffers = plan.buffers()
     given = len(buffers) - len(plan.program.leaves["state"]) - len(plan.program.leaves["output"])
     places = [(0, k) if k < given else (1, k - given) for k in range(len(buffers))]
@@ -176,7 +179,7 @@ def generate(plan: Plan, target: Target) -> bytes:
             for name, (side, k) in zip(buffers, places, strict=True)
         ),
         arguments="".join(f"ptr {name}, " for name in buffers),
-        members_per_block=plan.program.members(LANES),
+        members_per_block=plan.program.members(target.width),
         flush_denormals=flush,
         restore_denormals=restore,
         most_threads=MOST_THREADS,

@@ -145,7 +145,8 @@ class _Kernel:
 
     def _read_inputs(self, streams: list[str], t: str) -> dict[int, str]:
         """The value of each input node in step `t`. A row outside the table stands for the nearest."""
-        writer, found = self.writer, {}
+        writer = self.writer
+        found: dict[int, str] = {}
         last = writer.let(f"sub i64 {self.sizes['table_rows']}, 1")
         rows = [writer.least(writer.greatest(writer.integer(stream, t), 0), last) for stream in streams]
         for k, leaf in enumerate(self.program.leaves["input"]):

@@ -73,7 +73,7 @@ class Lanes(NamedTuple):
         values: dict[int, str] = {}
         starts, first = [self._start(buffer, leaf, row) for row in rows], 0
         while first < leaf.columns:
-            size = min(LANES, 1 << (leaf.columns - first).bit_length() - 1)
+            size = min(self.width, 1 << (leaf.columns - first).bit_length() - 1)
             if not columns.isdisjoint(piece := range(first, first + size)):
                 addresses = [self.writer.word(start, first) for start in starts]
                 loaded = [
@@ -93,11 +93,11 @@ class Lanes(NamedTuple):
             ]
 
         while len(rows) > size:
-            count = size * LANES // len(rows)
+            count = size * self.width // len(rows)
             rows = pairwise(rows, count, range(2 * count))
         for _ in range(size.bit_length() - 1):
-            rows = pairwise(rows, LANES, range(0, 2 * LANES, 2)) + pairwise(
-                rows, LANES, range(1, 2 * LANES, 2)
+            rows = pairwise(rows, self.width, range(0, 2 * self.width, 2)) + pairwise(
+                rows, self.width, range(1, 2 * self.width, 2)
             )
         return rows
 
@@ -105,7 +105,7 @@ class Lanes(NamedTuple):
         """Between one member's row of a buffer and its lane in an array of vectors."""
         writer, start = self.writer, self._start(buffer, leaf, row)
         with writer.loop(0, leaf.columns) as column:
-            ends = writer.word(start, column), writer.word(vectors, writer.index(column, LANES, lane))
+            ends = writer.word(start, column), writer.word(vectors, writer.index(column, self.width, lane))
             source, target = ends if inward else ends[::-1]
             writer.do(f"store i32 {writer.let(f'load i32, ptr {source}')}, ptr {target}")
 

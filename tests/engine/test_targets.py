@@ -65,7 +65,7 @@ def test_the_gpu_code_assembles(case, tmp_path, capability, processor):
     [("x86_64-unknown-linux-gnu", "haswell", 62), ("aarch64-unknown-linux-gnu", "generic", 183)],
 )
 def test_code_is_generated_for_avx2_and_arm(case, triple, processor, elf_machine):
-    code = cpu.generate(case.plan, Target(triple, processor, "", 16))
+    code = cpu.generate(case.plan, Target(triple, processor, "", 8))
     assert code[:4] == b"\x7fELF" and code[18] == elf_machine
     assert b"fmaf" not in code  # the arithmetic is the processor's own, not a library's
 
@@ -73,7 +73,9 @@ def test_code_is_generated_for_avx2_and_arm(case, triple, processor, elf_machine
 def test_avx2_code_gives_this_machine_s_bits(case, monkeypatch):
     if jax.default_backend() != "cpu" or not (here := cpu.target(None)).triple.startswith("x86"):
         pytest.skip("needs an x86 processor")
-    monkeypatch.setattr(cpu, "target", lambda device: here._replace(processor="haswell", features=""))
+    monkeypatch.setattr(
+        cpu, "target", lambda device: here._replace(processor="haswell", features="", width=8)
+    )
     assert_close(case.run(), case.results, tolerance=0)
 
 
