@@ -46,6 +46,8 @@ RESAVED = {
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,,\n"),
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "title": "Features, 2024,,\nmade by me\n\n" + CLEAN,
+    "numbered rows": "".join(f"{n or 'No.'},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+    "frequencies": CLEAN.replace("\n", ",120\n").replace("120", "Frequency", 1),
     "no corner": CLEAN[1:],
     "repeated row": CLEAN + "p,-,-,0\n",
     "quoted": "".join('"' + line.replace(",", '" ,"') + '"\n' for line in CLEAN.splitlines()),
@@ -179,3 +181,19 @@ def test_the_real_tables(data):
     ]
     with pytest.raises(InputError, match="'k' has different values on lines 2 and 4"):
         read_features(data / "formats/made/conflicting_rows.csv")
+
+
+@pytest.mark.parametrize("form", ["empty for zero", "chart"])
+def test_a_workbook_may_end_its_rows_with_empty_cells(tmp_path, form):
+    text = ",ç,ø,ã,p\nsyllabic,-,+,+,-\nvoice,-,+,+,-\nback,-,-,+,\n" if form == "chart" else RESAVED[form]
+    book = openpyxl.Workbook()
+    for line in text.splitlines():
+        book.active.append([cell or None for cell in line.split(",")])
+    book.save(tmp_path / "features.xlsx")
+    check_clean(read_features(tmp_path / "features.xlsx").select(list("pçøã")))
+
+
+@pytest.mark.parametrize("line", ["Vowels,,,", "Source:Hayes,,,"])
+def test_a_heading_or_footer_is_not_taken_for_a_segment(tmp_path, line):
+    with pytest.raises(InputError, match=r"line 4: .* has no values"):
+        read(tmp_path, CLEAN.replace("ø", f"{line}\nø"))

@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from innately.datasets.phonology import WordList, label_words, parse_pattern, read_features, template_words
+from innately.datasets.phonology import (
+    FeatureTable,
+    WordList,
+    label_words,
+    parse_pattern,
+    read_features,
+    template_words,
+)
 from innately.errors import InputError
 
 TABLE = read_features("doucette")
@@ -196,3 +203,16 @@ def test_a_sample_of_a_vast_template_is_even():
 def test_a_faulty_template_is_refused(template, message):
     with pytest.raises(InputError, match=message):
         template_words(TABLE, template)
+
+
+@pytest.mark.parametrize("text", ["alternate(V.back)", "agree(V.back)"])
+def test_agreement_is_refused_in_a_table_of_ones_and_zeros(text):
+    words = template_words(FeatureTable(("p", "i", "u"), ("back",), [[0], [0], [1]]), "CVCV")
+    with pytest.raises(InputError, match="passed over as unspecified"):
+        holds(text, words)
+    assert holds("V1.back = V2.back", words) == [True, False, False, True]
+
+
+def test_segments_have_no_order():
+    with pytest.raises(InputError, match="no order"):
+        parse_pattern("C1 < C2")

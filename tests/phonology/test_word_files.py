@@ -145,3 +145,17 @@ def test_the_real_lists(data):
     made = data / "formats/made"
     typed = read_words(made / "typed_words.txt", read_features(made / "typographic_minus.csv"))
     assert (typed.segments.tolist(), typed.labels.tolist()) == ([[0, 4, 1, 3], [2, 3, 0, 4]], [True, False])
+
+
+@pytest.mark.parametrize("labels", [[1, -1], ["in", "out"], ["1", "0"], [1, np.nan], [1, 2], [True, None]])
+def test_labels_in_memory_are_not_read_by_their_truth(labels):
+    with pytest.raises(InputError, match="a label must be"):
+        WordList.from_words(TABLE, ["t a", "a t"], labels)
+
+
+def test_words_in_memory_are_strings_from_any_iterable():
+    words = WordList.from_words(TABLE, iter(["t a", "a t"]), [np.True_, 0.0])
+    assert (words.words, words.labels.tolist()) == (("t a", "a t"), [True, False])
+    for wrong in ("tata", ["t a", np.nan], [["t", "a"]]):
+        with pytest.raises(InputError, match="string"):
+            WordList.from_words(TABLE, wrong)

@@ -17,7 +17,8 @@ _SIGNS = {"+": 1.0, "-": -1.0, "0": 0.0, "": 0.0, "na": 0.0, "n/a": 0.0, "true":
 _SEGMENT_TITLES = ("phoneme", "segment", "ipa", "symbol", "phone", "sound")
 _DESCRIPTIVE_TITLES = frozenset(
     "id inventoryid glottocode iso6393 languagename specificdialect glyphid allophones marginal "  # noqa: SIM905
-    "segmentclass source name description note notes comment comments remarks example examples".split()
+    "segmentclass source name description note notes comment comments remarks example examples "
+    "index number count frequency freq".split()
 )
 _USUAL_FEATURES = frozenset(
     [*SYLLABIC, "voice", "voi", "high", "hi", "low", "back", "round", "nasal", "nas", "son", "sonorant"]
@@ -140,11 +141,19 @@ def _feature_columns(header: Row, body: list[Row], names: int) -> list[int]:
     """The titled columns, but for the segments' own and those that only describe them."""
     columns = []
     for column, title in enumerate(header.cells):
+        if column < names and _numbers_rows(body, column):
+            continue
         if title and column != names and name_key(title) not in _DESCRIPTIVE_TITLES:
             columns.append(column)
         elif not title and column > names and any(any(row.cells[column : column + 1]) for row in body):
             raise InputError(f"line {header.line}: column {column + 1} has values but no feature name")
     return columns
+
+
+def _numbers_rows(body: list[Row], column: int) -> bool:
+    """Whether a column holds whole numbers, all different and some above 1, as row numbers do."""
+    cells = [cell for row in body for cell in row.cells[column : column + 1]]
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells) and not set(cells) <= {"0", "1"}
 
 
 def _check_width(row: Row, header: Row, needed: int) -> None:
@@ -164,6 +173,11 @@ def _distinct_rows(
     for row in body:
         _check_width(row, header, needed)
         segment, values = _segment(row, names), _values(row, columns, header)
+        if columns and not any(row.cells[column] for column in columns):
+            raise InputError(
+                f"line {row.line}: {quoted(segment)} has no values; "
+                "delete the row if it is a heading, or write a 0 in it if it is a segment"
+            )
         _, line, earlier = found.setdefault(decomposed(segment), (segment, row.line, values))
         if values != earlier:
             raise InputError(

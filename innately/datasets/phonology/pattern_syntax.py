@@ -90,6 +90,8 @@ def _comparison(scanner: Scanner, along_tier: bool) -> Value:
     sign = scanner.take(r"[-+]")
     left = _reference(scanner, along_tier)
     relation = None if sign else scanner.take(_RELATION)
+    if relation and left.feature is None and relation[0] not in ("=", "==", "!=", "≠"):
+        raise scanner.mistake("segments have no order; name a feature, as in C1.son", relation.start())
     if relation:
         return patterns.compare(left, relation[0], _other_side(scanner, left, along_tier))
     if left.feature is None:

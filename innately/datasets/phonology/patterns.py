@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from innately.datasets.phonology.features import FeatureTable
 from innately.datasets.phonology.tokens import Scanner
 from innately.datasets.phonology.words import WordList
 from innately.errors import InputError
@@ -72,6 +73,17 @@ class Reference:
         picked = np.take_along_axis(values, here.argmax(axis=1, keepdims=True), axis=1)
         return np.where(counts >= abs(self.place), picked, np.nan)
 
+    def check_contrast(self, table: FeatureTable) -> None:
+        """Refuse a feature with 0 as its only other value, since agreement passes over every 0."""
+        if self.feature is not None:
+            values = set(table.column(self.feature)[table.tier(self.tier, self.signs)].tolist())
+            if 0 in values and len(values) == 2:
+                raise self.scanner.mistake(
+                    f"{self.feature!r} has one value here apart from 0, which is passed over as unspecified; "
+                    "write + and - in the table, or compare two positions, as in V1.back = V2.back",
+                    self.feature_start,
+                )
+
     def _on_tier(self, words: WordList) -> np.ndarray:
         with self.scanner.pointing_at(self.start):
             on_tier = np.append(words.table.tier(self.tier, self.signs), False)[words.segments]
@@ -121,6 +133,7 @@ def neighbours(tier: Reference, agreeing: bool) -> Test:
 
     def test(words: WordList) -> np.ndarray:
         values = tier(words)
+        tier.check_contrast(words.table)
         present = ~np.isnan(values) & ((values != 0) | (tier.feature is None))
         packed = np.take_along_axis(values, np.argsort(~present, axis=1, kind="stable"), axis=1)
         paired = np.arange(1, values.shape[1]) < present.sum(axis=1, keepdims=True)

@@ -59,8 +59,7 @@ def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     declared = re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE)
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else _separator(text)
-    if text.count(separator) > MOST_CELLS:
-        raise InputError(f"{path} has more than the limit of {MOST_CELLS:,} cells")
+    _check_cells(path, text.count(separator))
     line, text = 1, re.sub(f'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     try:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
@@ -102,14 +101,25 @@ def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
     filled = [name for name in filled if name_key(name) not in _PROSE_SHEETS] or filled
     if len(filled) > 1:
         raise InputError(f"{path} has several sheets ({', '.join(filled)}); save the one to read on its own")
-    return sheets[filled[0]] if filled else []
+    return _rectangle(path, sheets[filled[0]]) if filled else []
+
+
+def _rectangle(path: Path, rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """Rows of one width, as the sheet shows them: a workbook does not store a row's last empty cells."""
+    width = max(len(cells) for _, cells in rows)
+    _check_cells(path, width * len(rows))
+    return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+
+
+def _check_cells(path: Path, count: int) -> None:
+    if count > MOST_CELLS:
+        raise InputError(f"{path} has more than the limit of {MOST_CELLS:,} cells")
 
 
 def _sheet_rows(path: Path, values: Iterable[tuple[object, ...]]) -> Iterator[tuple[int, list[str]]]:
     seen = 0
     for line, cells in enumerate(values, start=1):
         seen += len(cells) + 1
-        if seen > MOST_CELLS:
-            raise InputError(f"{path} has more than the limit of {MOST_CELLS:,} cells")
+        _check_cells(path, seen)
         if any(cell is not None for cell in cells):
             yield line, ["" if cell is None else _INVISIBLE.sub("", str(cell)) for cell in cells]

@@ -1,8 +1,9 @@
 """Words as padded arrays of segment numbers."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
 
@@ -36,17 +37,21 @@ class WordList:
     def from_words(
         cls,
         table: FeatureTable,
-        words: Sequence[str],
+        words: Iterable[str],
         labels: Sequence[bool] | np.ndarray | None = None,
         ratings: Sequence[float] | np.ndarray | None = None,
     ) -> "WordList":
-        """A list from words such as `"t a k i"` or, where they divide in one way only, `"taki"`."""
+        """A list from words such as `"t a k i"` or, where they divide in one way only, `"taki"`.
+
+        Labels are `True` or 1 for IN, and `False` or 0 for OUT.
+        """
+        words = _texts(words)
         speller = Speller(table, words)
         return cls(
             table,
-            tuple(words),
+            words,
             padded([speller.spell(word) for word in words], table),
-            None if labels is None else np.asarray(labels, bool),
+            None if labels is None else _truths(labels),
             None if ratings is None else np.asarray(ratings, float),
         )
 
@@ -83,6 +88,25 @@ class WordList:
         columns = {name: getattr(self, name) for name in ("segments", "labels", "ratings", "pairs")}
         picked = {name: column[rows] for name, column in columns.items() if column is not None}
         return replace(self, words=tuple(self.words[row] for row in rows), **picked)
+
+
+def _texts(words: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(words, str):
+        raise InputError(f"words must be a list of strings, not the one string {quoted(words)}")
+    words = tuple(words)
+    for word in words:
+        if not isinstance(word, str):
+            raise InputError(f"a word must be a string such as 't a k i', not {word!r}")
+    return words
+
+
+def _truths(labels: Sequence[bool] | np.ndarray) -> np.ndarray:
+    """Python would take −1, NaN and "out" as true."""
+    given = np.asarray(labels, object)
+    for label in given:
+        if not (isinstance(label, Real | np.bool_) and label in (0, 1)):
+            raise InputError(f"a label must be True or 1 for IN, or False or 0 for OUT, not {label!r}")
+    return given.astype(bool)
 
 
 def padded(words: Sequence[Sequence[int]], table: FeatureTable) -> np.ndarray:
