@@ -40,7 +40,7 @@ def tables(result: RnnResult) -> dict[str, pd.DataFrame]:
     """Those of `epochs`, `measures`, `comparisons` and `test` that have any rows."""
     cells = split_cells(result)
     rows = {
-        "epochs": [_epochs(cell) for cell in cells if result.config.stop == "criterion"],
+        "epochs": [_epochs(cell) for cell in cells if is_timed(result)],
         "measures": [row for cell in cells for row in _measures(cell, result)],
         "comparisons": list(_comparisons(cells, result)),
         "test": list(_test_words(cells, result)),
@@ -50,6 +50,11 @@ def tables(result: RnnResult) -> dict[str, pd.DataFrame]:
         families = compared.groupby(["factor", "condition", "measure", "method"], sort=False)
         compared["p_holm"] = families["p"].transform(statistics.holm)
     return frames
+
+
+def is_timed(result: RnnResult) -> bool:
+    """Whether epochs to learn were measured: not so with a fixed exposure, or with no training at all."""
+    return result.config.stop == "criterion" and bool(result.cells["max_epochs"].any())
 
 
 def split_cells(result: RnnResult) -> list[Cell]:
@@ -99,10 +104,17 @@ def _measures_of(*cells: Cell) -> list[str]:
 
 def _measures(cell: Cell, result: RnnResult) -> Iterator[dict[str, Any]]:
     groups = {"all": cell.runs}
-    if result.config.stop == "criterion":
+    if is_timed(result):
         groups["learned"] = cell.runs[cell.runs["learned"]]
     for measure, (name, runs) in itertools.product(_measures_of(cell), groups.items()):
-        yield cell.levels | {"measure": measure, "runs": name} | statistics.describe(runs[measure])._asdict()
+        found = statistics.describe(runs[measure])
+        low, high = np.clip([found.low, found.high], *_range(measure))
+        yield cell.levels | {"measure": measure, "runs": name} | found._replace(low=low, high=high)._asdict()
+
+
+def _range(measure: str) -> tuple[float, float]:
+    """The values that a measure can take, which the t interval of a few networks may overshoot."""
+    return (-np.inf, 0) if measure.startswith("log") else (-1, 1) if measure == "correlation" else (0, 1)
 
 
 def _comparisons(cells: list[Cell], result: RnnResult) -> Iterator[dict[str, Any]]:
@@ -140,7 +152,7 @@ def _pairs(factor: str, levels: list[Any], result: RnnResult) -> list[tuple[Any,
 
 def _compare(first: Cell, second: Cell, result: RnnResult) -> Iterator[dict[str, Any]]:
     cap = first.settings["max_epochs"]
-    if result.config.stop == "criterion":
+    if is_timed(result):
         yield _row("epochs", "welch", statistics.welch(first.times(), second.times()))
         yield _row("epochs", "censored", statistics.gehan(first.times(), second.times(), cap))
     for measure in _measures_of(first, second):

@@ -11,6 +11,7 @@ from scipy import stats
 from innately.datasets.phonology import WordList, read_features
 from innately.launch.report import rnn as report
 from innately.launch.report.page import Plot, Table, plain_text, write_page
+from innately.launch.report.rnn_cautions import cautions
 from innately.rnn import summary
 from innately.rnn.config import PAPER_PATTERNS, RnnConfig
 from innately.rnn.result import RnnResult
@@ -150,3 +151,43 @@ def test_a_page_is_written_from_any_outcome_with_names_as_text(tmp_path, times):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;$x^$" in page and "<b>$" not in page
     assert "_y: -C1.voi" in (tmp_path / "figures/survival.svg").read_text(encoding="utf-8")
+
+
+def test_the_terminal_names_no_winner_from_the_lucky_few():
+    times = {"rare": [2, 3, 4, 5] + [500] * 36, "sure": np.arange(20, 60)}
+    result = made_up(lambda cell: times[cell["pattern"]], {"rare": "+C1.voi", "sure": "+C2.voi"})
+    text = plain_text(report.summary(result))
+    assert "sure sooner" in text and "rare sooner" not in text
+
+
+def test_a_study_that_only_tests_reports_no_epochs():
+    result = made_up(lambda cell: [0, 0, 0])
+    result = dataclasses.replace(result, cells=result.cells.assign(max_epochs=0))
+    assert "epochs" not in summary.tables(result)
+    assert [section.title for section in report.summary(result)] == ["Accuracy on all the words"]
+
+
+def test_only_mirrored_patterns_are_said_to_be_level_by_design():
+    mirrored = made_up(three_is_sooner, {"harmony": "agree(V.back)", "disharmony": "alternate(V.back)"})
+    assert "harmony and disharmony differ only" in plain_text(report.summary(mirrored))
+    longer = dataclasses.replace(mirrored, config=mirrored.config.model_copy(update={"template": "VCVV"}))
+    assert cautions(longer) == cautions(made_up(three_is_sooner)) == []
+
+
+def test_words_that_no_learner_can_tell_apart_are_named():
+    result = made_up(three_is_sooner, {"voiced": "+C1.voi"})
+    blind = dataclasses.replace(result, config=result.config.model_copy(update={"inputs": ("cor", "hi")}))
+    assert "'d i d i' is IN and 't i d i' is OUT" in cautions(blind)[0]
+    words = WordList.from_words(TABLE, ["ta", "da", "tata", "ta"], [1, 1, 0, 0])
+    listed = dataclasses.replace(result, config=RnnConfig(), words=words)
+    assert "'ta' is IN and 'ta' is OUT" in cautions(listed)[0]
+
+
+def test_test_words_that_were_trained_on_are_counted():
+    test = WordList.from_words(TABLE, ["tata", "tatata", "ta"])
+    assert "1 of the 3 test words" in cautions(dataclasses.replace(made_up(three_is_sooner), test=test))[0]
+
+
+def test_the_interval_of_an_accuracy_stays_between_zero_and_one():
+    measures = summary.tables(made_up(lambda cell: [1, 400], stop="fixed"))["measures"]
+    assert (set(measures["low"]), set(measures["high"])) == ({0}, {1})

@@ -10,6 +10,7 @@ import pandas as pd
 
 from innately.launch.report import rnn_tables
 from innately.launch.report.page import Plot, Section, Table
+from innately.launch.report.rnn_cautions import cautions
 from innately.launch.report.rnn_figures import (
     curves_figure,
     factor_name,
@@ -48,13 +49,14 @@ _METHODS = {
     "censored": "Gehan's test, which keeps the networks that did not learn and ranks them last. The "
     "difference is between restricted means. P(first sooner) is 0.5 if neither is learned sooner.",
 }
+_TESTS = {"welch": "Welch's t-tests", "censored": "Gehan's tests, which count those that did not learn"}
 _MOST_SCORE_FIGURES, _MOST_COMPARISONS = 4, 70
 
 
 def sections(result: RnnResult) -> list[Section]:
     """The whole report."""
     tables = summaries.tables(result)
-    found = [Section("The study", list(_overview(result)))]
+    found = [Section("The study", list(_overview(result))), Section("Cautions", cautions(result))]
     if "epochs" in tables:
         found.append(Section("Time to learn", list(_epoch_plots(result, tables["epochs"]))))
         found += [_epochs(result, tables, name, whole=True) for name in result.cells["condition"].unique()]
@@ -73,6 +75,7 @@ def summary(result: RnnResult) -> list[Section]:
     if "epochs" not in tables or not _is_sweep(result):
         found += [_measure(result, tables, measure, whole=False) for measure in measures]
     found.append(Section("Test words", list(_test_words(result, tables, whole=False))))
+    found.append(Section("Cautions", cautions(result)))
     return [section for section in found if section.parts]
 
 
@@ -84,7 +87,7 @@ def _overview(result: RnnResult) -> Iterator[Part]:
         else f"a list of {len(result.words):,} words"
     )
     ending = "Every network trains for the same number of epochs."
-    if config.stop == "criterion":
+    if summaries.is_timed(result):
         share = f"{100 * config.criterion:g}%"
         ending = f"A network has learned, and stops, once it classes {share} of its training words right."
     each = f", {config.restarts:,} for each combination of the settings below" if len(cells) > 1 else ""
@@ -97,11 +100,11 @@ def _overview(result: RnnResult) -> Iterator[Part]:
     names = [name for name in cells if name not in ("pattern", "expression") and cells[name].notna().any()]
     values = [", ".join(map(str, cells[name].unique())) for name in names]
     yield Table(pd.DataFrame({"setting": map(factor_name, names), "values": values}), "The design.")
+    features = result.features.select(features=config.inputs).features
+    yield f"The learners see these features: {', '.join(features)}."
     if config.patterns:
         yield _patterns(result)
     yield from _file_notes(result)
-    if diverged := int(result.runs["diverged"].sum()):
-        yield f"{diverged:,} networks diverged (their numbers overflowed); try a lower learning rate."
 
 
 def _patterns(result: RnnResult) -> Table:
@@ -117,7 +120,8 @@ def _patterns(result: RnnResult) -> Table:
 
 
 def _has_labels(result: RnnResult) -> bool:
-    return result.words is None or result.words.labels is not None or bool(result.config.patterns)
+    labels = None if result.words is None else result.words.labels
+    return bool(result.config.patterns) or (labels is not None and not labels.all())
 
 
 def _file_notes(result: RnnResult) -> Iterator[str]:
@@ -150,9 +154,14 @@ def _mean_epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]
         )
 
 
+def _many_failed(epochs: pd.DataFrame) -> bool:
+    """Whether dropping the networks that did not learn could mislead."""
+    return bool((epochs["not_learned"] > 0.05 * epochs["runs"]).any())
+
+
 def _epoch_plots(result: RnnResult, epochs: pd.DataFrame) -> Iterator[Plot]:
     yield from _mean_epoch_plots(result, epochs)
-    if (epochs["not_learned"] > 0.05 * epochs["runs"]).any():
+    if _many_failed(epochs):
         shares = [
             statistics.proportion(runs - lost, runs)
             for runs, lost in epochs[["runs", "not_learned"]].to_numpy()
@@ -207,11 +216,15 @@ def _epochs(result: RnnResult, tables: Tables, condition: str, whole: bool) -> S
 def _comparisons(
     result: RnnResult, tables: Tables, measure: str, conditions: list[str], whole: bool
 ) -> Iterator[Part]:
-    """The terminal gets the first table alone, and that only if it is short."""
+    """The terminal gets one table, if it is short: Gehan's if many networks did not learn, else Welch's."""
     if "comparisons" not in tables:
         return
     rows = tables["comparisons"]
     rows = rows[(rows["measure"] == measure) & rows["condition"].isin(conditions)]
+    if measure == "epochs" and not whole:
+        epochs = tables["epochs"]
+        censored = _many_failed(epochs[epochs["condition"].isin(conditions)])
+        rows = rows[rows["method"] == ("censored" if censored else "welch")]
     paper = measure == "epochs" and conditions == ["full"] and summaries.has_paper_patterns(result)
     for (factor, method), own in rows.groupby(["factor", "method"], sort=False):
         caption = (
@@ -219,7 +232,7 @@ def _comparisons(
         )
         if len(own) <= (_MOST_COMPARISONS if whole else 15):
             table = rnn_tables.comparison_table(result, own, paper=paper and factor == "pattern")
-            yield Table(table, caption if whole else "Welch's t-tests, with Holm's correction.")
+            yield Table(table, caption if whole else f"{_TESTS[method]}, with Holm's correction.")
         elif whole and method == "welch":
             yield f"The {len(own):,} comparisons by {factor_name(factor)} are in comparisons.csv."
         if not whole:
