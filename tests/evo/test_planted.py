@@ -21,7 +21,9 @@ def test_evolution_finds_a_planted_rule():
     sounds[:, :8] = random.random((PHONES, 8)) ** 2 * (random.random((PHONES, 8)) < np.linspace(0.2, 1, 8))
     cycle = np.repeat(sounds, FRAMES_EACH, axis=0)
     labels = [(0.02 * phone, 0.02 * phone + 0.02, f"p{phone:02}") for phone in range(PHONES)]
-    corpus = Corpus.from_arrays([cycle] * 16, [labels] * 16, list("abcdefghijklmnop"))
+    corpus = Corpus.from_arrays(
+        [cycle] * 12 + [cycle / 2], [labels] * 13, list("abcdefghijklm"), test_speakers="m"
+    )
 
     teacher = blank([64], [], [1, 1], 2)
     teacher.time_constants[:], teacher.connections[1:, 0], teacher.rules[:] = 10, [1, 2], PLANTED

@@ -25,7 +25,7 @@ def run(*words):
 
 def test_info(tmp_path, capsys):
     write_pair(tmp_path, "ann/1")
-    write_pair(tmp_path, "bo/1")
+    write_pair(tmp_path, "bo/1", seed=1)
     write_audio(tmp_path / "bo/2.wav")
     run("info", tmp_path, "--json")
     facts = json.loads(capsys.readouterr().out)
@@ -45,10 +45,11 @@ def test_info(tmp_path, capsys):
 def served(tmp_path, monkeypatch):
     """A tiny LibriSpeech on a loopback server, in place of the real one."""
     site = tmp_path / "site"
-    audio = write_audio(site / "audio.flac")
+    site.mkdir()
     stems = {"train": "19-7-0000", "test": "26-9-0000"}
     with zipfile.ZipFile(site / "grids.zip", "w") as grids:
-        for part, stem in stems.items():
+        for seed, (part, stem) in enumerate(stems.items()):
+            audio = write_audio(site / "audio.flac", seed=seed)
             with tarfile.open(site / f"{part}.tar.gz", "w:gz") as tar:
                 tar.add(audio, f"LibriSpeech/{part}/1/2/{stem}.flac")
             grids.writestr(f"{part}/1/2/{stem}.TextGrid", textgrid([("phones", MAP)]))

@@ -28,9 +28,8 @@ def test_a_given_level_keeps_a_treatment_and_silence_is_zero():
 
 
 def corpus_of(speakers, **options):
-    return Corpus.from_arrays(
-        [np.zeros((50, 64))] * len(speakers), [MAP] * len(speakers), speakers, **options
-    )
+    spectra = np.random.default_rng(0).random((len(speakers), 50, 64))
+    return Corpus.from_arrays(list(spectra), [MAP] * len(speakers), speakers, **options)
 
 
 def test_a_seeded_split_keeps_speakers_apart():

@@ -76,8 +76,8 @@ def test_unlabelled_silence_may_follow_the_labels(tmp_path):
 
 def test_timit_as_kaggle_has_it(tmp_path):
     for name in ["TRAIN/DR1/FA0/SA1", "TRAIN/DR1/FA0/SX5", "TEST/DR1/MB0/SX5", "TEST/DR2/MC0/SX5"]:
-        write_audio(tmp_path / f"{name}.WAV", format="NIST")
-        write_audio(tmp_path / f"{name}.WAV.wav")
+        write_audio(tmp_path / f"{name}.WAV", seed=len(name), format="NIST")
+        write_audio(tmp_path / f"{name}.WAV.wav", seed=len(name))
         (tmp_path / f"{name}.PHN").write_text(phn([(0, 0.1, "h#"), (0.1, 0.5, "ao")]))
     corpus = load_corpus(tmp_path)
     assert corpus.phones == {"aa": 3}
@@ -183,3 +183,26 @@ def test_folders_with_nothing_to_read(tmp_path):
     write_audio(tmp_path / "a.wav")
     with pytest.raises(InputError, match="no phone labels"):
         load_corpus(tmp_path)
+
+
+def test_train_and_test_folders_are_not_taken_for_speakers(tmp_path):
+    for seed, name in enumerate(["train/one", "train/two", "test/three"]):
+        write_pair(tmp_path, name, seed=seed)
+    corpus = load_corpus(tmp_path)
+    assert [len(part.recordings) for part in corpus.split()] == [2, 1]
+    assert "perhaps of the same speaker" in corpus.held_out
+
+
+def test_a_speaker_in_another_letter_case_is_not_trained_on(tmp_path):
+    for seed, name in enumerate(["train/ANN/one", "train/bo/two", "test/ann/three"]):
+        write_pair(tmp_path, name, seed=seed)
+    assert load_corpus(tmp_path).split()[0].speakers == ("bo",)
+
+
+def test_a_copy_of_a_test_recording_is_not_trained_on(tmp_path):
+    for name in ["test/ann/one", "train/backup/one"]:
+        write_pair(tmp_path, name, seed=1)
+    with pytest.raises(InputError, match="train/backup/one, is a copy"):
+        load_corpus(tmp_path).split()
+    write_pair(tmp_path, "train/bo/two", seed=2)
+    assert load_corpus(tmp_path).split()[0].speakers == ("bo",)

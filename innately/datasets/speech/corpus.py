@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -94,20 +95,15 @@ class Corpus:
         """Training and test speech: the corpus's own parts, or else a seeded quarter of the speakers to test.
 
         A test speaker's recordings are never among the training ones, unless no others would be left; then
-        recordings are held out in place of speakers, and `held_out` says so.
+        recordings are held out in place of speakers, and `held_out` says so. A copy of a test recording
+        is never among them.
         """
-        if self.has_own_split:
-            return self._own_split()
-        if len(self.recordings) < 2:
-            raise InputError("a corpus needs two recordings or more: one to train on, and one to test on")
-        by_speaker = len(self.speakers) > 1
-        keys = [r.speaker if by_speaker else r.name for r in self.recordings]
-        order = _shuffled(set(keys), seed)
-        held = set(order[: max(1, round(TEST_SHARE * len(order)))])
-        return (
-            self._with(r for r, key in zip(self.recordings, keys, strict=True) if key not in held),
-            self._with(r for r, key in zip(self.recordings, keys, strict=True) if key in held),
-        )
+        train, test = self._own_split() if self.has_own_split else self._drawn_split(seed)
+        tested = {recording.sound.digest for recording in test}
+        unheard = [recording for recording in train if recording.sound.digest not in tested]
+        if not unheard:
+            raise InputError(f"every training recording, such as {train[0].name}, is a copy of a test one")
+        return self._with(unheard), self._with(test)
 
     def sample(self, seconds: float, seed: int = 0) -> "Corpus":
         """Whole recordings, drawn from each speaker in turn until they last `seconds` or none is left."""
@@ -127,11 +123,20 @@ class Corpus:
     def _own_test_speakers(self) -> set[str]:
         return {recording.speaker for recording in self.recordings if recording.part == "test"}
 
-    def _own_split(self) -> tuple["Corpus", "Corpus"]:
+    def _drawn_split(self, seed: int) -> tuple[list[Recording], list[Recording]]:
+        if len(self.recordings) < 2:
+            raise InputError("a corpus needs two recordings or more: one to train on, and one to test on")
+        key = attrgetter("speaker" if len(self.speakers) > 1 else "name")
+        order = _shuffled(set(map(key, self.recordings)), seed)
+        held = set(order[: max(1, round(TEST_SHARE * len(order)))])
+        train = [recording for recording in self.recordings if key(recording) not in held]
+        return train, [recording for recording in self.recordings if key(recording) in held]
+
+    def _own_split(self) -> tuple[list[Recording], list[Recording]]:
         tested = self._own_test_speakers()
         rest = [recording for recording in self.recordings if recording.part != "test"]
         train = [recording for recording in rest if recording.speaker not in tested] or rest
-        return self._with(train), self._with(r for r in self.recordings if r.part == "test")
+        return train, [recording for recording in self.recordings if recording.part == "test"]
 
     def _with(self, recordings: Iterable[Recording]) -> "Corpus":
         return replace(self, recordings=tuple(recordings))

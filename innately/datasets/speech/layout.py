@@ -105,7 +105,7 @@ def speakers_of(names: list[str], rule: SpeakerRule) -> tuple[dict[str, str], st
 def _speaker(name: str, rule: SpeakerRule) -> str:
     if rule in ("prefix", "file"):
         return _prefix(name) if rule == "prefix" else name
-    folders = _speaker_folders(name) or [part_of(name) or _SOLE_SPEAKER]
+    folders = _speaker_folders(name) or [_SOLE_SPEAKER]
     return folders[0 if rule == "top-folder" else -1]
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn, TypeVar
@@ -64,7 +64,8 @@ def load_corpus(
             files.skip(pairs[name][1], "it holds no phones")
     if not recordings:
         raise InputError(f"{path} has no recording with phones{_first_skipped(files)}")
-    return Corpus(tuple(recordings), skipped=tuple(sorted(files.skipped)), notes=(*how, *phones.notes))
+    skipped = tuple(sorted(files.skipped))
+    return Corpus(_one_spelling_each(recordings), skipped=skipped, notes=(*how, *phones.notes))
 
 
 def load_audio(path: str | os.PathLike[str], progress: Progress | None = None) -> Corpus:
@@ -142,6 +143,15 @@ def _speakers(read: dict[str, _Labelled], settings: CorpusSettings) -> tuple[dic
         how,
         *(conversations if any(len(item.alignments) > 1 for item in read.values()) else []),
     ]
+
+
+def _one_spelling_each(recordings: list[Recording]) -> tuple[Recording, ...]:
+    """`Ann` and `ann` are one speaker, who must not be on both sides of the split."""
+    spellings: dict[str, str] = {}
+    return tuple(
+        replace(each, speaker=spellings.setdefault(each.speaker.casefold(), each.speaker))
+        for each in recordings
+    )
 
 
 def _recordings(name: str, speaker: str, item: _Labelled, names: dict[str, str]) -> list[Recording]:

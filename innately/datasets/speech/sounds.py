@@ -5,6 +5,7 @@ import hashlib
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -58,7 +59,7 @@ class MemorySound:
     def __post_init__(self) -> None:
         self.bands.setflags(write=False)
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return digest_of(self.bands)
 
