@@ -1,15 +1,15 @@
-"""Is vowel harmony learned sooner than disharmony? Two learners, with Hayes's features."""
+"""Is vowel harmony learned sooner than disharmony? A GRU, with Hayes's features."""
 
 import innately
 
 result = innately.train(
     features="hayes2009",
-    segments="p t k m i e u o",
-    template="CVCV",
-    patterns={"harmony": "agree(V.back)", "disharmony": "not agree(V.back)"},
+    segments="p t i e u o",
+    template="CVCVCV",  # with two vowels, each pattern would be the other with IN and OUT swapped
+    patterns={"harmony": "agree(V.back)", "disharmony": "alternate(V.back)"},
     conditions="full",
-    learner=["elman", "perceptron"],
-    restarts=100,
+    learner="gru",
+    restarts=48,
 )
 tables = result.tables()
 print(tables["epochs"].to_string())

@@ -109,7 +109,8 @@ class RnnConfig(StudySettings):
     """No network trains on a word that holds one of these segments."""
 
     restarts: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
-    """Networks in each cell. Unset, the paper's 3,000, or from 8 to 100 for a word list."""
+    """Networks in each cell. Unset, the paper's 3,000, from 8 to 100 for a word list, or as many as `weights`
+    holds."""
     first_restart: int = Field(default=0, ge=0, le=10**9)
     """The number of the first restart. With `restarts = 1`, it repeats that one network of a larger study."""
     keep_weights: int = Field(default=8, ge=0, le=10_000_000)

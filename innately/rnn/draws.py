@@ -101,9 +101,8 @@ def permute(keys: jax.Array, places: jax.Array, sizes: jax.Array) -> jax.Array:
             moving = (first & (number < passes)) | (x >= size)
             return jnp.where(moving, _feistel(round_keys, x, size), x), jnp.bool_(False)
 
-        return lax.while_loop(lambda state: state[1] | (state[0] >= size).any(), walk, (x, jnp.bool_(True)))[
-            0
-        ]
+        x, _ = lax.while_loop(lambda state: state[1] | (state[0] >= size).any(), walk, (x, jnp.bool_(True)))
+        return x
 
     return lax.fori_loop(0, passes.max(), one_pass, start).astype(jnp.int32)
 

@@ -53,9 +53,8 @@ class Encoding:
         if len(words) * np.prod(self.shape) * (1 if self.packed else 8) > MOST_BYTES:
             raise InputError("the words and their features take over 1 GB; name fewer features in `inputs`")
         padding = (0, 0), (0, max(self.shape[0] - words.segments.shape[1], 0))
-        self.segments = np.pad(words.segments, padding, constant_values=len(table.segments))[
-            :, : self.shape[0]
-        ]
+        padded = np.pad(words.segments, padding, constant_values=len(table.segments))
+        self.segments = padded[:, : self.shape[0]]
         self.values = np.pad(table.values, ((0, 1), (0, 0)))
         vowel = np.append(table.vowels, False)[self.segments]
         self.present, self.vowel = _shared(self.segments < len(table.segments)), _shared(vowel)

@@ -92,6 +92,10 @@ def resolve(config: RnnConfig, materials: Materials, listed: bool, modules: tupl
         }
     if modules:
         defaults["learner"] = modules
+    if modules and config.learner and not set(modules) & set(config.learner):
+        raise InputError(
+            f"`module` would not be trained; add {modules[0]!r} to `learner`, or leave that unset"
+        )
     for name in (name for pair in config.comparisons or () for name in pair):
         if name not in materials.labels:
             raise InputError(f"`comparisons` names no pattern {name!r}{suggestion(name, materials.labels)}")

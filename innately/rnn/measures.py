@@ -77,7 +77,8 @@ def accuracy(scores: np.ndarray, labels: np.ndarray, among: np.ndarray) -> np.nd
 def forced_choice(scores: np.ndarray, labels: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The share of all pairs of an IN and an OUT word in which the IN word scores higher; a tie counts half.
 
-    This is the area under the ROC curve, from the ranks of the IN words with ties broken each way.
+    This is the area under the ROC curve, from the ranks of the IN words with ties broken each way. Scores
+    are sorted as integers of the same order, with the label in the lowest bit and the tie-break above it.
     """
     ins, outs = np.count_nonzero(labels & among, axis=1), np.count_nonzero(~labels & among, axis=1)
     wins = (ins * outs).astype(float)

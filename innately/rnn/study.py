@@ -22,7 +22,7 @@ from innately.rnn.loop import RECORD, Loop
 from innately.rnn.materials import gather, resolve
 from innately.rnn.network import OPTIMISERS, Model, Optimiser
 from innately.rnn.totals import Totals, no_totals
-from innately.rnn.weights import split, starting_weights
+from innately.rnn.weights import split, starting_weights, with_saved_networks
 
 if TYPE_CHECKING:
     from innately.rnn.result import RnnResult
@@ -62,6 +62,8 @@ class RnnStudy:
     ) -> None:
         self.modules, self.listed = _modules(module), words
         self.materials = gather(config, features, words, test)
+        if weights is not None:
+            config = with_saved_networks(config, weights)
         self.config = resolve(config, self.materials, words is not None, tuple(self.modules))
         self.cells = cells_of(self.config, self.materials)
         self.plan = plan_of(self.cells, self.materials, config.seed)

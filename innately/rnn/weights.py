@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from innately.errors import InputError
+from innately.rnn.config import RnnConfig
 
 
 def named(layout: Any) -> dict[str, Any]:
@@ -23,6 +24,19 @@ def split(cell: int, vectors: np.ndarray, layout: Any) -> dict[str, np.ndarray]:
         f"{cell}/{name}": part.reshape(len(vectors), *leaf.shape)
         for (name, leaf), part in zip(leaves.items(), parts, strict=True)
     }
+
+
+def with_saved_networks(config: RnnConfig, saved: Mapping[str, np.ndarray]) -> RnnConfig:
+    """Settings with a restart for each saved network, so that no statistic counts copies as a sample."""
+    count = min((len(np.atleast_1d(array)) for array in saved.values()), default=0)
+    if not count:
+        raise InputError("`weights` holds no networks")
+    if 0 in (config.epochs or ()) and (config.restarts or 0) > count:
+        raise InputError(
+            f"`weights` holds {count:,} networks a cell, so with no epochs {config.restarts:,} restarts "
+            "would count the same ones again; lower `restarts`, or save more with `keep_weights`"
+        )
+    return config.model_copy(update={"restarts": config.restarts or count})
 
 
 def starting_weights(saved: Mapping[str, np.ndarray], cell: int, cells: int, layout: Any) -> Any:

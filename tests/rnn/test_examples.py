@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import innately
+from innately.launch.report.rnn_cautions import cautions
 from tests.rnn.studies import make
 
 ROOT = Path(__file__).parents[2]
@@ -19,7 +20,8 @@ def preset(name):
 def test_the_vowel_harmony_example_is_short_and_its_networks_learn():
     path = ROOT / "examples/rnn_vowel_harmony.py"
     assert len(path.read_text(encoding="utf-8").splitlines()) < 20
-    assert runpy.run_path(str(path))["result"].runs["learned"].mean() > 0.95
+    result = runpy.run_path(str(path))["result"]
+    assert result.runs["learned"].mean() > 0.95 and not cautions(result)
 
 
 def test_a_learner_of_neighbours_generalises_only_the_local_pattern():

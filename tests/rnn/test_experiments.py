@@ -11,6 +11,7 @@ from innately.errors import InputError
 from innately.rnn.batches import Births
 from innately.rnn.config import RnnConfig
 from innately.rnn.study import RnnStudy
+from innately.rnn.weights import named
 from tests.rnn.studies import complete, make, run
 
 TABLE = read_features("doucette")
@@ -146,7 +147,7 @@ def test_resolving_the_settings_twice_changes_nothing(words):
         ({"module": Bag}, "an instance"),
         ({"optimiser": optax.sgd(1), "learning_rate": [1, 2]}, "as a function"),
         ({"weights": {"0/layer/input": np.zeros((1, 4, 3))}}, "not this learner's"),
-        ({"weights": {}}, "holds 0 cells"),
+        ({"weights": {}}, "holds no networks"),
         ({"hidden": range(1, 1000)}, "the limits are"),
         ({"restarts": 10**6, "keep_weights": 10**6}, "lower `keep_weights`"),
     ],
@@ -162,3 +163,17 @@ def test_the_turkish_lexicon_needs_no_setting(data):
         words=read_words(data / "phonology/dai_TurkishLearningData.txt", table, training=True)
     ).config
     assert (config.learner, config.epochs, config.restarts) == (("predictor",), (3,), 8)
+
+
+def test_saved_networks_are_not_counted_twice():
+    settings = {"patterns": "+C1.voi", "conditions": "full", "hidden": 2, "epochs": 0}
+    network = make(**settings).groups[0].network.parameters
+    weights = {f"0/{name}": np.zeros((3, *leaf.shape), np.float32) for name, leaf in named(network).items()}
+    assert make(**settings, weights=weights).config.restarts == 3
+    with pytest.raises(InputError, match="the same ones again"):
+        make(**settings, weights=weights, restarts=4)
+
+
+def test_a_module_is_not_passed_over():
+    with pytest.raises(InputError, match="add 'custom' to `learner`"):
+        make(module=nn.Dense(2), learner="gru")

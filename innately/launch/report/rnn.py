@@ -82,7 +82,7 @@ def summary(result: RnnResult) -> list[Section]:
 def _overview(result: RnnResult) -> Iterator[Part]:
     config, cells = result.config, result.cells
     material = (
-        f"words of the shape {config.template}"
+        f"{len(summaries.materials_of(result).words):,} words of the shape {config.template}"
         if result.words is None
         else f"a list of {len(result.words):,} words"
     )
