@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from innately.datasets.speech import spectrum
-from innately.datasets.speech.audio import to_mono_16k
+from innately.datasets.speech.arrays import from_waveform
 from innately.evo.config import EvolveConfig
 from innately.evo.genome import Genome, take, trim
 from innately.evo.genome_json import genomes_to_json
@@ -63,10 +62,8 @@ class EvolveResult:
         return [trim(take(self.finalist_genomes, row)) for row in order]
 
     def encode(self, samples: np.ndarray, rate: float = 16_000) -> np.ndarray:
-        """The `(frames, outputs)` evolved code of a waveform, at 100 frames a second."""
-        return self.network.encode(
-            spectrum(to_mono_16k(np.asarray(samples, np.float32), rate, "the waveform"))
-        )
+        """The `(frames, outputs)` evolved code of `(samples,)` or `(samples, channels)`, at 100 a second."""
+        return self.network.encode(from_waveform(samples, rate, "the waveform").spectrum())
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table, by the stem of its file."""

@@ -33,7 +33,7 @@ def recordings_from_arrays(
     recordings = []
     for number, (array, intervals, speaker) in enumerate(zip(arrays, phones, names, strict=True)):
         source = f"recording {number}"
-        sound = _from_spectrum(array, source) if rate is None else _from_waveform(array, rate, source)
+        sound = _from_spectrum(array, source) if rate is None else from_waveform(array, rate, source)
         alignment = _alignment(intervals, source)
         check_fit(alignment.end, sound, source, "times must be in seconds", partial=True)
         spoken = alignment.relabelled({label: label for label in alignment.labels if is_phone(label)})
@@ -64,7 +64,7 @@ def _alignment(intervals: Iterable[tuple[float, float, str]], source: str) -> Al
 
 
 def _from_spectrum(array: np.ndarray, source: str) -> MemorySound:
-    bands = np.array(array, np.float32)
+    bands = _numbers(array, source)
     if bands.ndim != 2 or bands.shape[1] != BANDS or not len(bands):
         raise InputError(
             f"{source} has shape {bands.shape}, not (frames, {BANDS}); for waveforms, give `rate`"
@@ -74,11 +74,19 @@ def _from_spectrum(array: np.ndarray, source: str) -> MemorySound:
     return MemorySound(bands)
 
 
-def _from_waveform(array: np.ndarray, rate: float, source: str) -> MemorySound:
-    samples = np.array(array, np.float32)
+def from_waveform(array: np.ndarray, rate: float, source: str) -> MemorySound:
+    """The sound of a user's (samples,) or (samples, channels) array. `source` names it in a message."""
+    samples = _numbers(array, source)
     if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < samples.shape[1] < _MOST_CHANNELS):
         raise InputError(f"{source} has shape {samples.shape}, not (samples,) or (samples, channels)")
     waveform = to_mono_16k(samples, rate, source)
     if len(waveform) < HOP:
         raise InputError(f"{source} is shorter than one 10 ms frame")
     return MemorySound(spectrum(waveform), waveform)
+
+
+def _numbers(array: np.ndarray, source: str) -> np.ndarray:
+    try:
+        return np.array(array, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{source} must be an array of numbers, not a {type(array).__name__}") from error
