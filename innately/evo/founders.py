@@ -12,7 +12,7 @@ from innately.errors import InputError
 from innately.evo import draws
 from innately.evo.breeding import Genetics, allowed_blocks, founder, free_genes
 from innately.evo.config import EvolveConfig
-from innately.evo.genome import HIDDEN, Genome, blank, species, stack, take
+from innately.evo.genome import HIDDEN, INPUT, OUTPUT, Genome, blank, species, stack, take, unstack
 from innately.evo.genome_json import checked
 from innately.evo.knobs import Knobs, knobs_of
 from innately.evo.layout import Layout
@@ -37,9 +37,10 @@ class Founders(NamedTuple):
         genomes = [*seeds, *(blank(*shape, config.coefficient_count) for shape in config.shapes())]
         kinds, numbers = stack(genomes), species(genomes)
         _check_strategy(config, genomes, numbers)
-        return cls(
-            kinds, numbers, len(seeds), Layout.of(_fullest(config, kinds, numbers)), _genes(config, kinds)
-        )
+        fullest = _fullest(config, kinds, numbers)
+        if not any(map(_can_hear, unstack(fullest))):
+            raise InputError("no route leads from an input to an output; check pathways and hidden")
+        return cls(kinds, numbers, len(seeds), Layout.of(fullest), _genes(config, kinds))
 
     def kind_of(self, places: np.ndarray) -> np.ndarray:
         """The row of `kinds` for each place in a first population."""
@@ -63,6 +64,13 @@ def _fullest(config: EvolveConfig, kinds: Genome, numbers: np.ndarray) -> Genome
     allowed = np.stack([allowed_blocks(config.pathways, roles) for roles in kinds.roles])
     sizes = np.maximum(largest[numbers], grown * (kinds.roles == HIDDEN))
     return kinds._replace(sizes=sizes, connections=kinds.connections + allowed)
+
+
+def _can_hear(genome: Genome) -> bool:
+    reached = genome.roles == INPUT
+    for _ in genome.roles:
+        reached |= genome.connections[:, reached].any(axis=1)
+    return bool(reached[genome.roles == OUTPUT].any())
 
 
 def _genes(config: EvolveConfig, kinds: Genome) -> int:

@@ -61,3 +61,13 @@ def check_rule(rule: Rule | None, coefficients: int) -> None:
     scalar, k = jax.ShapeDtypeStruct((), jnp.float32), jax.ShapeDtypeStruct((coefficients,), jnp.float32)
     if getattr(jax.eval_shape(rule, k, scalar, scalar, scalar), "shape", None) != ():
         raise InputError("rule(k, post, pre, w) must return one number: the change of one weight")
+    if _reads_past_its_coefficients(rule, coefficients):
+        raise InputError(f"the rule reads more than {coefficients} coefficients; raise coefficient_count")
+
+
+def _reads_past_its_coefficients(rule: Rule, count: int) -> bool:
+    """JAX would quietly give the last coefficient in place of any beyond it."""
+    from jax.experimental import checkify
+
+    watched = checkify.checkify(rule, checkify.index_checks)
+    return watched(jnp.zeros(count, jnp.float32), *jnp.zeros(3, jnp.float32))[0].get() is not None

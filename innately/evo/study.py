@@ -8,8 +8,10 @@ import jax
 import numpy as np
 
 from innately.datasets.speech import Corpus
+from innately.datasets.speech.corpus import first_few
 from innately.errors import InputError
 from innately.evo import draws, founders, generation
+from innately.evo.abx import FEWEST_TOKENS
 from innately.evo.batching import on_every_device
 from innately.evo.breeding import Genetics
 from innately.evo.config import EvolveConfig
@@ -71,6 +73,7 @@ class Evolution:
         self._check_sizes()
         self.train, self.test = corpus.split(config.split_seed)
         check_corpus(self.train)
+        _announce(self.test)
         self.knobs = knobs_of(config)
         tape, extent = record(self.train, config, 0)
         self._trial = Trial.of(config, self.founders, extent, rule, fitness)
@@ -156,6 +159,10 @@ class Evolution:
         species = self.founders.species[self.founders.kind_of(places)]
         flat = Population(genomes, self.score(0, runs, genomes, keys, np.arange(len(runs))), species)
         population = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), flat)
+        if not np.isfinite(flat.fitness).any():
+            logger.warning(
+                "Every first genome diverged, or its fitness is not a number, so selection is blind."
+            )
         metrics = generation.measure(population)
         records = self._records(0, Metrics(*(np.asarray(column)[None] for column in metrics)))
         return State(np.array(0, np.int32), population), records
@@ -184,3 +191,10 @@ class Evolution:
             records[name] = column
         records["diversity"] /= self.founders.genes * (self.config.population - 1)
         return records.ravel()
+
+
+def _announce(test: Corpus) -> None:
+    """Show a wrong guess at the speakers, or too small a test, before a long run and not after it."""
+    logger.info(f"Test speakers: {first_few(test.speakers)}.")
+    if sum(count >= FEWEST_TOKENS for count in test.phones.values()) < 2:
+        logger.warning(f"There will be no ABX error: under two test phones have {FEWEST_TOKENS} tokens each.")

@@ -72,6 +72,8 @@ def check_corpus(corpus: Corpus) -> None:
         )
     if len(corpus.phones) < 2:
         raise InputError("the corpus's training speech needs labels for two phones or more")
+    if not any(recording.spectrum.any() for recording in corpus.recordings):
+        raise InputError("the corpus's training audio is all silence")
 
 
 def record(corpus: Corpus, config: EvolveConfig, number: int) -> tuple[Tape, Extent]:

@@ -7,7 +7,7 @@ import json
 import shlex
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from innately.errors import InputError, suggestion
 if TYPE_CHECKING:
     from innately.datasets.speech import Corpus, CorpusSettings
 
-_FILES_NAMED = 5
+_FILES_NAMED, _SPEAKERS_NAMED = 5, 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,6 +105,7 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
     return {
         "recordings": len(corpus.recordings),
         "speakers": len(corpus.speakers),
+        "speaker_names": corpus.speakers,
         "seconds": round(corpus.seconds, 3),
         "phones": corpus.phones,
         "skipped": [{"file": file, "why": why} for file, why in corpus.skipped],
@@ -114,7 +115,8 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
 
 
 def _description(corpus: Corpus) -> str:
-    paragraphs = [f"Found {_size(corpus)}.", *corpus.notes, *_use(corpus), *_skipped(corpus)]
+    speakers = f"Speakers: {_some(corpus.speakers, _SPEAKERS_NAMED)}"
+    paragraphs = [f"Found {_size(corpus)}.", speakers, *corpus.notes, *_use(corpus), *_skipped(corpus)]
     printable = ("".join(c if c.isprintable() else "?" for c in text) for text in paragraphs)
     return "\n".join(
         textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False) for text in printable
@@ -147,10 +149,13 @@ def _skipped(corpus: Corpus) -> list[str]:
     for file, why in corpus.skipped:
         by_reason[why].append(file)
     return [
-        f"Skipped {_count(len(files), 'file')} ({why}): {', '.join(files[:_FILES_NAMED])}"
-        + (", … (--json lists all)" if len(files) > _FILES_NAMED else "")
+        f"Skipped {_count(len(files), 'file')} ({why}): {_some(files, _FILES_NAMED)}"
         for why, files in by_reason.items()
     ] or ["No audio or label file was skipped."]
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (", … (--json lists all)" if len(names) > most else "")
 
 
 def _count(number: int, noun: str) -> str:

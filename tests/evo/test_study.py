@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from innately.datasets.speech import Corpus
 from innately.errors import InputError
 from innately.evo import generation, scoring
 from innately.evo.abx import abx_error
@@ -155,3 +156,38 @@ def test_the_public_score_is_jittable_and_marks_divergence_and_misfits():
     np.testing.assert_array_equal(scores, [0, 1, -np.inf, np.nan])
     with pytest.raises(InputError, match="7 coefficients"):
         scoring.scorer(config, toy_corpus())
+
+
+def test_pathways_that_never_reach_an_output_are_refused():
+    indirect = {"pathways": ["input-hidden", "hidden-output"], "variants": []}
+    with pytest.raises(InputError, match="no route"):
+        study(**indirect)
+    assert study(**indirect, hidden=[2]).founders.layout.outputs == 8
+
+
+def test_a_rule_cannot_read_past_its_coefficients():
+    config = EvolveConfig(**SMALL, coefficient_count=2)
+    with pytest.raises(InputError, match="more than 2 coefficients"):
+        Evolution(config, toy_corpus(), rule=lambda k, post, pre, w: k[0] * post + k[2] * pre)
+
+
+def test_silent_training_audio_is_refused():
+    silent = Corpus.from_arrays(
+        [np.zeros((99, 64)), np.zeros((98, 64))], [[(0, 0.4, "a"), (0.4, 0.8, "i")]] * 2, ["ann", "bo"]
+    )
+    with pytest.raises(InputError, match="all silence"):
+        study(silent)
+
+
+def test_a_run_that_can_show_nothing_says_so_at_its_start(caplog, monkeypatch):
+    evolution = study(toy_corpus(tokens=1, speakers=5))
+    assert "no ABX error" in caplog.text
+    monkeypatch.setattr(evolution, "score", lambda _, runs, *rest: np.full(len(runs), -np.inf, np.float32))
+    evolution.advance(evolution.init())
+    assert "diverged" in caplog.text
+
+
+@pytest.mark.parametrize("samples", [np.ones((2, 16000)), np.ones((16000, 2, 2)), np.ones(100), "speech.wav"])
+def test_encode_refuses_what_is_no_waveform(batch, samples):
+    with pytest.raises(InputError, match="the waveform"):
+        batch[2].encode(samples)

@@ -32,7 +32,8 @@ def test_info(tmp_path, capsys):
     assert [facts[key] for key in ("recordings", "speakers", "seconds")] == [2, 2, 1]
     assert facts["phones"] == {"aa": 2, "m": 2, "p": 2}
     run("info", tmp_path)
-    assert "Skipped 1 file (no label file has its name): bo/2.wav" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "Speakers: ann, bo" in said and "Skipped 1 file (no label file has its name): bo/2.wav" in said
     run("info", tmp_path / "bo/2.wav")
     assert "no phone labels" in capsys.readouterr().out
     with pytest.raises(InputError, match="did you mean 'tier'"):

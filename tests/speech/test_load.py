@@ -91,7 +91,10 @@ def test_timit_as_kaggle_has_it(tmp_path):
     [
         (["ann/1", "ann/2", "bo/1"], "ann bo"),
         (["ann/wav/1", "bo/wav/1"], "ann bo"),
+        (["ann/story/1", "ann/words/1", "bo/story/1"], "ann bo"),
         (["ann/day1/1", "ann/day2/1", "bo/day1/1"], "ann bo"),
+        (["day1/ann/1", "day2/ann/1", "day1/bo/1"], "ann bo"),
+        (["session_1/ann_1", "session_2/ann_2", "session_1/bo_1", "session_2/bo_2"], "ann bo"),
         (["dev-clean/19/7/19-7-0000", "dev-clean/19/8/19-8-0000", "dev-clean/26/9/26-9-0001"], "19 26"),
         (["ann_1", "ann_2", "bo_1", "bo_2"], "ann bo"),
         (["one", "two", "sa1"], "speaker"),

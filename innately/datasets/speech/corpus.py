@@ -156,9 +156,10 @@ def describe_changes(before: Mapping[str, str], after: Mapping[str, str]) -> str
     differing = [name for name in before if after.get(name, before[name]) != before[name]]
     for index, what in enumerate(["changed audio", "changed labels", "changed speaker or part"]):
         changes[what] = [n for n in differing if before[n].split(":")[index] != after[n].split(":")[index]]
-    return "; ".join(f"{what}: {_first_few(names)}" for what, names in changes.items() if names)
+    return "; ".join(f"{what}: {first_few(names)}" for what, names in changes.items() if names)
 
 
-def _first_few(names: list[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
+    """Some names, and how many more there are."""
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more

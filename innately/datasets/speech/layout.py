@@ -22,6 +22,7 @@ _CONTAINER = re.compile(
     r"|align(ed|ments?)|dev(-.*)?|valid(ation)?",
     re.IGNORECASE,
 )
+_SESSION = re.compile(r"(day|session|sess?|block|take|task|visit)[-_ ]?\d+", re.IGNORECASE)
 _LIBRISPEECH = re.compile(r"\d+-\d+-\d{4}")
 _SOLE_SPEAKER = "speaker"
 
@@ -118,7 +119,7 @@ def _suitable_rule(names: list[str]) -> SpeakerRule:
         return (
             "prefix" if shared and all(re.search("[-_]", PurePosixPath(n).name) for n in names) else "folder"
         )
-    sessions = len({path[-1:] for path in folders}) < len(folders)  # as in ann/day1 and bob/day1
+    sessions = len({path[-1:] for path in folders}) < len(folders)  # as in ann/story and bo/story
     return "top-folder" if sessions and len({path[:1] for path in folders}) > 1 else "folder"
 
 
@@ -127,7 +128,8 @@ def _prefix(name: str) -> str:
 
 
 def _speaker_folders(name: str) -> list[str]:
-    return [f for f in name.split("/")[:-1] if not _PART.fullmatch(f) and not _CONTAINER.fullmatch(f)]
+    others = _PART, _CONTAINER, _SESSION
+    return [folder for folder in name.split("/")[:-1] if not any(kind.fullmatch(folder) for kind in others)]
 
 
 def _without_containers(name: str) -> str:
