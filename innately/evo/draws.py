@@ -12,6 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from innately.hashing import mix
+
 Key = Any  # (2,) uint32
 
 _ODD = np.uint32(0x9E3779B1)
@@ -32,13 +34,13 @@ def branch(key: Key, name: Any) -> Key:
 @jax.jit
 def _numbered(key: Key, number: Any) -> Key:
     first = bits(key, number)
-    return jnp.stack([first, _mix(first ^ key[0]) + key[1]])
+    return jnp.stack([first, mix(first ^ key[0]) + key[1]])
 
 
 @jax.jit
 def bits(key: Key, counter: Any) -> jax.Array:
     """32 random bits for each counter."""
-    return _mix(_mix(jnp.asarray(counter).astype(jnp.uint32) * _ODD ^ key[0]) + key[1])
+    return mix(mix(jnp.asarray(counter).astype(jnp.uint32) * _ODD ^ key[0]) + key[1])
 
 
 @jax.jit
@@ -65,10 +67,3 @@ def normal(key: Key, counter: Any) -> jax.Array:
     """Standard normal, by the Box–Muller transform."""
     radius = jnp.sqrt(-2 * jnp.log(1 - uniform(key, 2 * counter)))
     return radius * jnp.cos(np.pi * symmetric(key, 2 * counter + 1))
-
-
-def _mix(x: jax.Array) -> jax.Array:
-    """MurmurHash3's finaliser, in which every bit of the input moves every bit of the output."""
-    x = (x ^ x >> 16) * np.uint32(0x85EBCA6B)
-    x = (x ^ x >> 13) * np.uint32(0xC2B2AE35)
-    return x ^ x >> 16
