@@ -180,7 +180,7 @@ def test_silent_training_audio_is_refused():
 
 
 def test_a_run_that_can_show_nothing_says_so_at_its_start(caplog, monkeypatch):
-    evolution = study(toy_corpus(tokens=1, speakers=5))
+    evolution = study(toy_corpus(tokens=8, speakers=5))
     assert "no ABX error" in caplog.text
     monkeypatch.setattr(evolution, "score", lambda _, runs, *rest: np.full(len(runs), -np.inf, np.float32))
     evolution.advance(evolution.init())
