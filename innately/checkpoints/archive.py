@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from innately.checkpoints.files import write_whole
 from innately.errors import InputError
+from innately.files import write_whole
 
 Result = TypeVar("Result")
 INDEX = "result.json"

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from innately.checkpoints.files import PARTIAL, write_whole, writing
 from innately.errors import InputError
+from innately.files import PARTIAL, write_whole, writing
 
 FORMAT = 1
 LOCK_WAIT = 1.0  # seconds; `status` holds the lock for a moment, to learn whether a run does

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from innately.checkpoints.files import writing
 from innately.errors import InputError
+from innately.files import writing
 
 CHUNK = 1 << 22
 

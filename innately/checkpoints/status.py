@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from innately.checkpoints.files import write_whole
+from innately.files import write_whole
 
 
 @dataclass

@@ -17,9 +17,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from innately.checkpoints.files import PARTIAL, write_whole
 from innately.checkpoints.journal import Journal, Mark
 from innately.errors import InputError
+from innately.files import PARTIAL, write_whole
 
 KEPT = 2
 SEAL = "checksum"

@@ -2,21 +2,22 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from innately.checkpoints.files import write_whole
 from innately.checkpoints.folder import RunFolder
-from innately.datasets.speech import Corpus, load_audio
+from innately.datasets.speech import Recording, load_audio
 from innately.errors import InputError
 from innately.evo import network
 from innately.evo.result import EvolveResult
+from innately.files import write_whole
 from innately.launch.outputs import load_result
 from innately.launch.progress import progress_bar, say
 
-BATCH = 256
+FRAMES_PER_BATCH = 1 << 19
 Place = str | os.PathLike[str]
 
 
@@ -35,17 +36,22 @@ def encode(run: Place | EvolveResult, audio: Place) -> dict[str, np.ndarray]:
 
 
 def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str:
-    """Write each code as `out/NAME.npy`, and say what was done."""
-    result, corpus, folder = _evolved(run), _recordings(audio), Path(out).expanduser()
-    with progress_bar("recordings", len(corpus.recordings)) as update:
-        for done, (name, code) in enumerate(_codes(result, corpus), 1):
+    """Write each code as `out/NAME.npy`, and say what was done.
+
+    Files that exist go first, so that a refusal never leaves two networks' codes mixed in the folder.
+    """
+    result, recordings, folder = _evolved(run), _recordings(audio), Path(out).expanduser()
+    present = {each.name for each in recordings if (folder / f"{each.name}.npy").is_file()}
+    turns = ([each for each in recordings if (each.name in present) == first] for first in (True, False))
+    with progress_bar("recordings", len(recordings)) as update:
+        for done, (name, code) in enumerate(chain.from_iterable(_codes(result, turn) for turn in turns), 1):
             path, content = folder / f"{name}.npy", _as_npy(code)
             if not overwrite and path.is_file() and path.read_bytes() != content:
                 raise InputError(f"{path} holds another code; choose another --out, or add --overwrite")
             write_whole(path, content, durable=False)
             update(done)
     origin = " The network was evolved on synthetic speech." if result.synthetic else ""
-    count = len(corpus.recordings)
+    count = len(recordings)
     return f"Encoded {count:,} recording{'s' * (count != 1)} into {folder}.{origin}"
 
 
@@ -56,18 +62,19 @@ def _evolved(run: Place | EvolveResult) -> EvolveResult:
     return result
 
 
-def _recordings(audio: Place) -> Corpus:
+def _recordings(audio: Place) -> Sequence[Recording]:
     corpus = load_audio(Path(audio).expanduser())
     for file, reason in corpus.skipped:
         say(f"Skipped {file!r}: {reason}")
-    return corpus
+    return corpus.recordings
 
 
-def _codes(result: EvolveResult, corpus: Corpus) -> Iterator[tuple[str, np.ndarray]]:
+def _codes(result: EvolveResult, recordings: Sequence[Recording]) -> Iterator[tuple[str, np.ndarray]]:
     """Recordings of like length go together, since a batch is padded to its longest."""
-    recordings = sorted(corpus.recordings, key=lambda recording: recording.frames)
-    for start in range(0, len(recordings), BATCH):
-        batch = recordings[start : start + BATCH]
+    waiting = sorted(recordings, key=lambda recording: -recording.frames)
+    while waiting:
+        size = max(FRAMES_PER_BATCH >> waiting[0].frames.bit_length(), 1)  # few sizes, so few compilations
+        batch, waiting = waiting[:size], waiting[size:]
         codes = network.encode([result.network], [recording.spectrum for recording in batch])
         yield from ((recording.name, code[0]) for recording, code in zip(batch, codes, strict=True))
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from innately.errors import InputError
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -85,3 +87,10 @@ KINDS = {
         length="generations",
     ),
 }
+
+
+def kind_named(study: str) -> Kind:
+    """The kind of study that a run folder says it holds."""
+    if study not in KINDS:
+        raise InputError(f"this release of innately has no study {study!r}; open the run with a newer one")
+    return KINDS[study]

@@ -8,11 +8,11 @@ import logging
 import pkgutil
 from typing import Any
 
-from innately.checkpoints.files import write_whole, writing
 from innately.checkpoints.folder import Manifest, RunFolder
 from innately.errors import InputError
+from innately.files import write_whole, writing
 from innately.launch.configure import flattened
-from innately.launch.kinds import KINDS
+from innately.launch.kinds import KINDS, kind_named
 from innately.launch.probe_command import SUBFOLDER
 from innately.launch.progress import say
 from innately.launch.report.page import Section, Table, plain_text, write_page
@@ -63,7 +63,7 @@ def load_result(folder: RunFolder) -> Any:
     if not folder.result.exists():
         state = "has lost its result.zip" if manifest.finished else "has not finished"
         raise InputError(f"the run in {folder.path} {state}; `innately resume` on that folder completes it")
-    result = read_result(folder.result, pkgutil.resolve_name(KINDS[manifest.study].result))
+    result = read_result(folder.result, pkgutil.resolve_name(kind_named(manifest.study).result))
     if not manifest.finished:
         logger.warning(f"The run in {folder.path} has not finished; this is the last result that it reached.")
     return result

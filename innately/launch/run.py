@@ -11,9 +11,9 @@ from typing import Any
 
 import tomli_w
 
-from innately.checkpoints.files import write_whole
 from innately.checkpoints.folder import Manifest, RunFolder
 from innately.errors import InputError
+from innately.files import write_whole
 from innately.launch import processes
 from innately.launch.changes import refuse_changes
 from innately.launch.configure import as_plain

@@ -11,7 +11,7 @@ from innately.checkpoints.folder import RunFolder
 from innately.errors import InputError
 from innately.launch.configure import Source, as_plain, configure
 from innately.launch.controls import Controls
-from innately.launch.kinds import KINDS, Kind
+from innately.launch.kinds import KINDS, Kind, kind_named
 from innately.launch.outputs import finished_result
 
 Folder = str | os.PathLike[str]
@@ -44,7 +44,7 @@ def carry_on(place: Folder, keywords: Mapping[str, Any], controls: Controls) -> 
 def _reopen(folder: RunFolder, keywords: Mapping[str, Any], shown: bool) -> tuple[str, Any, Any]:
     """A run's study and settings, and its result if it has finished and nothing more is asked of it."""
     manifest = folder.read_manifest()
-    kind = KINDS[manifest.study]
+    kind = kind_named(manifest.study)
     if "generations" in keywords and kind.length != "generations":
         raise InputError(f"{folder.path} holds a run of `innately {kind.name}`, which has no generations")
     settings, objects = _sorted(kind, keywords)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from innately.checkpoints.files import write_whole
+from innately.files import write_whole
 
 if TYPE_CHECKING:
     import pandas as pd

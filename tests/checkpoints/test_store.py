@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from innately.checkpoints.files import write_whole
 from innately.checkpoints.journal import Journal
 from innately.checkpoints.store import Checkpoints
 from innately.errors import InputError
+from innately.files import write_whole
 
 RECORD = np.dtype([("step", "i8")])
 

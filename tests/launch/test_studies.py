@@ -57,6 +57,12 @@ def test_encode_mirrors_the_folder_and_overwrites_nothing(cli, evolved, tmp_path
     )
     codes[0].write_text("precious")
     assert (cli(*command, audio, "--out", tmp_path)[0], codes[0].read_text()) == (1, "precious")
+    for code in codes:
+        folder = tmp_path / code.stem / code.parent.name
+        taken = folder / code.relative_to(tmp_path)
+        taken.parent.mkdir(parents=True)
+        taken.write_text("another network's")
+        assert cli(*command, audio, "--out", folder)[0] == 1 and list(folder.rglob("*.npy")) == [taken]
     assert cli(*command, audio, "--out", tmp_path, "--overwrite")[0] == 0
 
 
@@ -122,3 +128,11 @@ def test_python_objects_are_known_by_their_contents():
 
     prints = list(map(fingerprint, objects()))
     assert (prints, len(set(prints))) == (list(map(fingerprint, objects())), len(prints))
+
+
+@pytest.mark.parametrize("command", [innately.resume, innately.report, innately.load])
+def test_a_study_of_a_later_release_is_refused(command, tmp_path):
+    (tmp_path / "run.json").write_text('{"format": 1, "study": "later", "settings": {}, "inputs": {}}')
+    (tmp_path / "result.zip").touch()
+    with pytest.raises(innately.InputError, match="no study 'later'"):
+        command(tmp_path)

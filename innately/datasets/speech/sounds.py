@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ import numpy as np
 from innately.cache import cache_folder
 from innately.datasets.speech.spectra import BANDS, HOP, spectrum
 from innately.errors import InputError
+from innately.files import write_whole
 
 _CACHE = "spectra-1"  # a change to the spectrum needs a new name
 
@@ -96,8 +96,8 @@ class CachedSound:
         with contextlib.suppress(OSError, ValueError):
             return np.fromfile(self._entry(), "<f4").reshape(self.samples // HOP, BANDS)
         bands = spectrum(self.audio())
-        with contextlib.suppress(OSError):  # without a cache, work is only slower
-            _write_whole(self._entry(), bands)
+        with contextlib.suppress(OSError, InputError):  # without a cache, work is only slower
+            write_whole(self._entry(), bands.astype("<f4", copy=False).data, durable=False)
         return bands
 
     def prepare(self) -> None:
@@ -135,11 +135,3 @@ class Excerpt:
 
     def spectrum(self) -> np.ndarray:
         return self.whole.spectrum()[self.kept]
-
-
-def _write_whole(path: Path, bands: np.ndarray) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder) / path.name
-        partial.write_bytes(bands.astype("<f4", copy=False).data)
-        partial.replace(path)

@@ -20,7 +20,7 @@ def writing(path: Path) -> Iterator[None]:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def write_whole(path: Path, content: bytes | str, *, durable: bool = True) -> None:
+def write_whole(path: Path, content: bytes | memoryview | str, *, durable: bool = True) -> None:
     """Replace `path` in one step, so that a crash or a full disk leaves the old file or the new one.
 
     A `durable` file reaches the disk before it takes the name, and so survives a power cut too.
