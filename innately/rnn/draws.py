@@ -12,22 +12,17 @@ import jax.numpy as jnp
 from jax import lax
 from jax.extend.random import define_prng_impl
 
+from innately.hashing import mix
+
 ROUNDS = 8
 FEW = 64
 """A Feistel network mixes fewer things than this too slowly, so they pass through `PASSES` of them."""
 PASSES = 4
 
 
-def _mix(x: jax.Array) -> jax.Array:
-    """MurmurHash3's finaliser: a one-to-one scramble of 32 bits."""
-    x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
-    x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)
-    return x ^ (x >> 16)
-
-
 def fold(key: jax.Array, number: jax.Array | int) -> jax.Array:
     """A new uint32 key, which differs for every number."""
-    return _mix(key ^ _mix(jnp.asarray(number).astype(jnp.uint32) + jnp.uint32(0x9E3779B9)))
+    return mix(key ^ mix(jnp.asarray(number).astype(jnp.uint32) + jnp.uint32(0x9E3779B9)))
 
 
 def _child(key: jax.Array, number: jax.Array | int) -> jax.Array:
