@@ -22,7 +22,7 @@ from innately.rnn.loop import RECORD, Loop
 from innately.rnn.materials import gather, resolve
 from innately.rnn.network import OPTIMISERS, Model, Optimiser
 from innately.rnn.totals import Totals, no_totals
-from innately.rnn.weights import split, starting_weights, with_saved_networks
+from innately.rnn.weights import MEANINGS, split, starting_weights, with_saved_networks
 
 if TYPE_CHECKING:
     from innately.rnn.result import RnnResult
@@ -160,10 +160,8 @@ class RnnStudy:
         group = Group(self.config, materials, self.plan, cells, model, self._test)
         _check_fit(name, group)
         if weights is not None:
-            group.weights = [
-                starting_weights(weights, int(cell), len(self.cells), group.network.parameters)
-                for cell in cells
-            ]
+            needs = len(self.cells), group.network.parameters, self._meaning(group)
+            group.weights = [starting_weights(weights, int(cell), *needs) for cell in cells]
         elif self.config.weights is not None:
             raise InputError("`weights` names a file, so run the study with innately.train, which reads it")
         return group
@@ -182,8 +180,17 @@ class RnnStudy:
         shape = len(group.cells), self.kept, group.parameters
         return state["weights"][end - np.prod(shape) : end].reshape(shape)
 
+    def _meaning(self, group: Group) -> str:
+        """What weights of the right shape must also share, to compute what they were trained to."""
+        cell, table = self.cells[group.cells[0]], self.materials.words.table
+        features = ", ".join(table.select(features=self.config.inputs).features)
+        units = "" if cell.learner in (*self.modules, "maxent") else f" with {cell.activation} units"
+        segments = " ".join(table.segments[row] for row in self.materials.vocabulary)
+        return f"{cell.learner}{units} over {features}" + f", predicting {segments}" * group.programs.predicts
+
     def _weights(self, state: State) -> dict[str, np.ndarray]:
-        return {
+        meanings = {cell: self._meaning(group) for group in self.groups for cell in group.cells}
+        return {MEANINGS: np.array([meanings[cell] for cell in sorted(meanings)])} | {
             name: array
             for number, group in enumerate(self.groups)
             for cell, vectors in zip(group.cells, self._kept(state, number), strict=True)

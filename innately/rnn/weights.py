@@ -9,6 +9,13 @@ import numpy as np
 from innately.errors import InputError
 from innately.rnn.config import RnnConfig
 
+MEANINGS = "meanings"
+"""The one entry that is not weights: for each cell, a text that says what its weights were trained as."""
+
+
+def _arrays(saved: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: array for name, array in saved.items() if name != MEANINGS}
+
 
 def named(layout: Any) -> dict[str, Any]:
     """The leaves of a tree of parameters by their paths, such as `layer/input`, in JAX's order."""
@@ -28,7 +35,7 @@ def split(cell: int, vectors: np.ndarray, layout: Any) -> dict[str, np.ndarray]:
 
 def with_saved_networks(config: RnnConfig, saved: Mapping[str, np.ndarray]) -> RnnConfig:
     """Settings with a restart for each saved network, so that no statistic counts copies as a sample."""
-    count = min((len(np.atleast_1d(array)) for array in saved.values()), default=0)
+    count = min((len(np.atleast_1d(array)) for array in _arrays(saved).values()), default=0)
     if not count:
         raise InputError("`weights` holds no networks")
     if 0 in (config.epochs or ()) and (config.restarts or 0) > count:
@@ -39,8 +46,11 @@ def with_saved_networks(config: RnnConfig, saved: Mapping[str, np.ndarray]) -> R
     return config.model_copy(update={"restarts": config.restarts or count})
 
 
-def starting_weights(saved: Mapping[str, np.ndarray], cell: int, cells: int, layout: Any) -> Any:
+def starting_weights(
+    saved: Mapping[str, np.ndarray], cell: int, cells: int, layout: Any, meaning: str
+) -> Any:
     """A cell's parameters from those of a study with as many cells, or with one."""
+    meanings, saved = np.ravel(saved.get(MEANINGS, [])), _arrays(saved)
     count = len({name.partition("/")[0] for name in saved})
     if count not in (1, cells):
         raise InputError(f"`weights` holds {count} cells, but this study needs one, or its own {cells}")
@@ -55,5 +65,7 @@ def starting_weights(saved: Mapping[str, np.ndarray], cell: int, cells: int, lay
         raise InputError(
             f"`weights` are not this learner's: they have the shapes {found}, and it needs {needed}"
         )
+    if len(meanings) and (trained := meanings[cell % len(meanings)]) != meaning:
+        raise InputError(f"`weights` are those of {trained}, but this study has {meaning}")
     ordered = [arrays[name].astype(leaf.dtype) for name, leaf in leaves.items()]
     return jax.tree.unflatten(jax.tree.structure(layout), ordered)

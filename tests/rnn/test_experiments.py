@@ -177,3 +177,19 @@ def test_saved_networks_are_not_counted_twice():
 def test_a_module_is_not_passed_over():
     with pytest.raises(InputError, match="add 'custom' to `learner`"):
         make(module=nn.Dense(2), learner="gru")
+
+
+@pytest.mark.parametrize("change", [{"activation": "relu"}, {"inputs": "hi back"}])
+def test_weights_of_the_right_shape_but_another_meaning_are_refused(change):
+    settings = {
+        "words": LABELLED,
+        "inputs": "voi cor",
+        "hidden": 2,
+        "restarts": 1,
+        "epochs": 0,
+        "engine": "xla",
+    }
+    weights = run(**settings).weights
+    make(**settings, weights=weights)
+    with pytest.raises(InputError, match="those of elman with tanh units over voi, cor, but"):
+        make(**settings | change, weights=weights)
