@@ -65,6 +65,6 @@ def _changed_recordings(folder: RunFolder, corpus: Any, name: str) -> str:
     from innately.datasets.speech import describe_changes
 
     try:
-        return describe_changes(json.loads(folder.corpus.read_bytes()), corpus.fingerprint)
-    except (OSError, ValueError):
+        return describe_changes(dict(json.loads(folder.corpus.read_bytes())), corpus.fingerprint)
+    except (OSError, ValueError, TypeError):
         return ""
