@@ -152,6 +152,18 @@ def test_a_random_search_inherits_nothing(corpus):
     assert searched.iloc[-1] > 0.9 * searched.iloc[0] > 2 * evolved.iloc[-1]
 
 
+def test_a_random_search_keeps_to_the_time_constants_that_the_run_draws(corpus):
+    config = innately.EvolveConfig(
+        **SMALL | {"generations": 60, "population": 8},
+        first_shortest_ms=5,
+        first_longest_ms=10,
+        time_constant_step=0.1,
+    )
+    found = innately.evolve(random_search_settings(config, 2), corpus=corpus, progress=False)
+    assert found.finalist_genomes.time_constants.max() <= 10
+    assert random_search_settings(innately.EvolveConfig(), 1).shortest_ms == 5
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -16,4 +16,6 @@ def random_search_settings(config: EvolveConfig, runs: int) -> EvolveConfig:
         "time_constant_step": 0.0,
         "size_mutation_rate": 1.0 if config.size_mutation_rate else 0.0,
     }
+    if config.time_constant_step:  # such a run draws time constants only for its first population
+        anew |= {"shortest_ms": config.first_shortest_ms, "longest_ms": config.first_longest_ms}
     return config.model_copy(update=anew | {"replicates": runs, "sweep": {}, "seed_genomes": None})
