@@ -10,7 +10,7 @@ from innately.engine.graph import LANES
 from innately.engine.job import Job, Leaves, Step
 from innately.engine.kernel import Plan
 
-WORK_PER_THREAD = 200_000  # vector operations that repay starting a thread
+WORK_PER_THREAD = 50_000  # vector operations that repay waking a thread
 
 
 class Kernel(NamedTuple):
