@@ -16,11 +16,17 @@ import innately
 from benchmarks.timing import heading, row, time_process
 
 COMMAND = sys.executable, "-m", "innately"
+# The command, cut off when its first networks have been trained or its first population has been scored.
 FIRST_STEP = """
 import os, sys
-from innately.launch import cli, progress
-progress.Pace.report = lambda *_: os._exit(0)
-cli.main(sys.argv[1:])
+from innately.launch import cli
+if sys.argv[1] == "rnn":
+    from innately.rnn.loop import Loop
+    Loop._after = lambda *_: os._exit(0)
+else:
+    from innately.evo.study import Evolution
+    Evolution._records = lambda *_: os._exit(0)
+cli.main()
 sys.exit("no step was taken")
 """
 
@@ -88,7 +94,7 @@ def studies(corpus: Path, scratch: Path, tiny: bool) -> None:
         "again",
         "`--engine xla`",
         "xla / first run",
-        "first slice done",
+        "first step, again",
         "peak memory",
         "API",
     )

@@ -10,8 +10,8 @@ from innately.launch.configure import configure
 from innately.launch.kinds import KINDS
 
 # Members and steps: small, awkward, the paper's, and ten times the paper's.
-UPDATE_SIZES = (7, 256), (1009, 256), (18_000, 32), (180_000, 8)
-FRAME_SIZES = (3, 9000), (37, 3000), (150, 1000), (1500, 200)
+UPDATE_SIZES = (7, 256), (1009, 256), (18_000, 64), (180_000, 64)
+FRAME_SIZES = (3, 9000), (37, 3000), (150, 1000), (1500, 1000)
 LEARNERS = "gru", "lstm", "tier", "perceptron", "maxent", "predictor"
 
 
@@ -46,7 +46,12 @@ def papers(tiny: bool) -> None:
         heading(title, "networks", *columns, "compiling, default / xla")
         for members, steps in ((3, 8),) if tiny else sizes:
             default, xla, share, compiling = _measure(ours(members, steps), members * steps)
-            best = max(xla, members * steps / by_hand(members, steps, forms=1 if tiny else 12).running)
+            best = max(
+                xla,
+                members
+                * steps
+                / by_hand(members, steps, forms=1 if tiny else 12 if members < 20_000 else 2).running,
+            )
             torch = rate(by_torch(members)) if others.has_torch() else "not installed"
             row(
                 f"{members:,}",
