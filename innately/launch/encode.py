@@ -32,7 +32,7 @@ def encode(run: Place | EvolveResult, audio: Place) -> dict[str, np.ndarray]:
         A `(frames, outputs)` float32 array, at 100 frames a second, for each recording, under its path from
         `audio` without the suffix.
     """
-    return dict(_codes(_evolved(run), _recordings(audio)))
+    return dict(_codes(evolved(run), _recordings(audio)))
 
 
 def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str:
@@ -40,7 +40,7 @@ def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str
 
     Files that exist go first, so that a refusal never leaves two networks' codes mixed in the folder.
     """
-    result, recordings, folder = _evolved(run), _recordings(audio), Path(out).expanduser()
+    result, recordings, folder = evolved(run), _recordings(audio), Path(out).expanduser()
     present = {each.name for each in recordings if (folder / f"{each.name}.npy").is_file()}
     turns = ([each for each in recordings if (each.name in present) == first] for first in (True, False))
     with progress_bar("recordings", len(recordings)) as update:
@@ -55,10 +55,11 @@ def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str
     return f"Encoded {count:,} recording{'s' * (count != 1)} into {folder}.{origin}"
 
 
-def _evolved(run: Place | EvolveResult) -> EvolveResult:
+def evolved(run: Place | EvolveResult) -> EvolveResult:
+    """The result of an evolution, given as itself or as its folder."""
     result = load_result(RunFolder(run)) if isinstance(run, str | os.PathLike) else run
     if not isinstance(result, EvolveResult):
-        raise InputError("only a run of `innately evolve` has a network that encodes speech")
+        raise InputError("only a run of `innately evolve` has a network to encode with or to probe")
     return result
 
 

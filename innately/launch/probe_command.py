@@ -133,12 +133,9 @@ def redraw(run: RunFolder) -> None:
 
 
 def _evolution(run: Place | EvolveResult, rule: Rule | None) -> EvolveResult:
-    from innately.evo.result import EvolveResult
-    from innately.launch.outputs import load_result
+    from innately.launch.encode import evolved
 
-    result = load_result(RunFolder(run)) if isinstance(run, str | os.PathLike) else run
-    if not isinstance(result, EvolveResult):
-        raise InputError("only a run of `innately evolve` can be probed")
+    result = evolved(run)
     if result.own_rule and rule is None:
         raise InputError(
             "this run had a plasticity rule of your own; probe it with innately.probe(..., rule=...)"
