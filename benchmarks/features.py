@@ -122,7 +122,7 @@ def around(corpus: Path, scratch: Path, tiny: bool) -> None:
         "corpus info": (["corpus", "info", corpus], lambda: innately.load_corpus(corpus)),
         "encode the corpus": (
             ["encode", run, corpus, "--out", scratch / "code"],
-            lambda: innately.encode(run, corpus, scratch / "more code"),
+            lambda: innately.encode(run, corpus),
         ),
         "probe": (["probe", run], lambda: innately.probe(run)),
         "report of rnn": (["report", rnn], lambda: innately.report(rnn)),
@@ -141,7 +141,7 @@ def checkpoints(corpus: Path, scratch: Path, tiny: bool) -> None:
     for name in ("rnn", "evolve") if tiny else ("rnn, the paper", "evolve, the paper"):
         case, out = cases(corpus, tiny)[name], scratch / "saved"
         times = [
-            min(time_process([*COMMAND, *_arguments(case, out, every)])[0] for _ in range(1 if tiny else 3))
+            min(time_process([*COMMAND, *_arguments(case, out, every)])[0] for _ in range(1 if tiny else 2))
             for every in ("--save-every=1d", "--save-every=1")
         ]
         row(name, *(f"{seconds:.1f}" for seconds in times))
