@@ -47,6 +47,7 @@ class Checkpoints:
                 continue
             self.sound = [path]
             self.journal.rewind(mark)
+            self._sweep()
             return state
         if found and int(found[0].name) > 1:
             raise InputError(
@@ -54,6 +55,7 @@ class Checkpoints:
                 "folder to compute the run again from its start"
             )
         self.journal.rewind(Mark())
+        self._sweep()
         return fresh
 
     def save(self, state: Any, then: Callable[[], None]) -> None:
@@ -93,9 +95,13 @@ class Checkpoints:
             for old in set(self._numbered()) - set(self.sound):
                 old.rename(self._partial())
         finally:
-            for leftover in self.folder.glob(f"*{PARTIAL}*"):
-                shutil.rmtree(leftover, ignore_errors=True)
+            self._sweep()
         then()
+
+    def _sweep(self) -> None:
+        """Remove what was half written or half deleted."""
+        for leftover in self.folder.glob(f"*{PARTIAL}*"):
+            shutil.rmtree(leftover, ignore_errors=True)
 
     def _read(self, path: Path, fresh: Any) -> tuple[Any, Mark]:
         """The files are checked first, since orbax can read a damaged one without noticing."""

@@ -68,3 +68,15 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         write_whole(tmp_path / "a.csv", "new")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "old")]
+
+
+@pytest.mark.parametrize("saves", [0, 1])
+def test_a_resume_that_never_saves_still_clears_what_a_kill_left(tmp_path, saves):
+    store = opened(tmp_path)
+    store.restore(state(0))
+    for _ in range(saves):
+        store.save(state(1), lambda: None)
+        store.wait()
+    (leftover := store.folder / "abc.partial").mkdir(parents=True)
+    opened(tmp_path).restore(state(0))
+    assert not leftover.exists()
