@@ -18,7 +18,8 @@ _MODULES = {
     "evo.founders": ("random_genomes",),
     "evo.genome": ("Genome", "stack", "unstack"),
     "evo.genome_json": ("genomes_from_json", "genomes_to_json"),
-    "evo.listener": ("Listener", "register_model"),
+    "evo.listener": ("Listener",),
+    "evo.models": ("register_model",),
     "evo.network": ("Network", "hear", "newborn"),
     "evo.result": ("EvolveResult",),
     "evo.scoring": ("scorer",),
@@ -62,7 +63,7 @@ if TYPE_CHECKING:
     from innately.evo.genome_json import genomes_from_json as genomes_from_json
     from innately.evo.genome_json import genomes_to_json as genomes_to_json
     from innately.evo.listener import Listener as Listener
-    from innately.evo.listener import register_model as register_model
+    from innately.evo.models import register_model as register_model
     from innately.evo.network import Network as Network
     from innately.evo.network import hear as hear
     from innately.evo.network import newborn as newborn

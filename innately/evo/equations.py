@@ -14,7 +14,8 @@ from innately.datasets.speech.sounds import digest_of
 from innately.datasets.speech.spectra import HOP, RATE
 from innately.errors import InputError
 from innately.evo.config import MOST_BANDS, EvolveConfig
-from innately.evo.listener import Listener, model_named
+from innately.evo.listener import Listener
+from innately.evo.models import model_named
 from innately.evo.plasticity import TERMS, Rule, frozen_rule, reads_out_of_bounds
 from innately.identity import Traced
 

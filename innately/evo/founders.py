@@ -25,7 +25,7 @@ from innately.evo.genome import (
     unstack,
 )
 from innately.evo.genome_json import checked
-from innately.evo.listener import model_named
+from innately.evo.models import model_named
 from innately.evo.packing import Packing
 from innately.evo.params import Params, params_of
 

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from innately.datasets.speech import spectra
-from innately.errors import InputError, suggestion
 
 
 class Listener:
@@ -60,28 +59,6 @@ class Listener:
     def output(self, unit: Any) -> jax.Array:
         """What is read out of an output unit."""
         return unit.a
-
-
-MODELS: dict[str, Listener] = {"paper": Listener()}
-
-
-def register_model(name: str, model: Listener | type[Listener]) -> None:
-    """Let the setting `model` choose a subclass of `Listener`, or an instance of one, by this name."""
-    instance = model() if isinstance(model, type) and issubclass(model, Listener) else model
-    if not isinstance(instance, Listener):
-        raise InputError("a model must be a subclass of innately.Listener, or an instance of one")
-    if name == "paper":
-        raise InputError("the name 'paper' belongs to the built-in model; choose another")
-    MODELS[name] = instance
-
-
-def model_named(name: str) -> Listener:
-    if name not in MODELS:
-        raise InputError(
-            f"there is no model {name!r}{suggestion(name, MODELS)} "
-            "For one of your own, first import the file that calls innately.register_model."
-        )
-    return MODELS[name]
 
 
 def rk4(slope: Callable[[Any], Any], y: Any) -> Any:

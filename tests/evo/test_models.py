@@ -12,7 +12,8 @@ import pytest
 import innately
 from innately import InputError
 from innately.evo.genome import unit_subnetworks
-from innately.evo.listener import MODELS, Listener, register_model
+from innately.evo.listener import Listener
+from innately.evo.models import MODELS, register_model
 from innately.evo.network import encode
 from tests.evo.reference import toy_corpus
 
