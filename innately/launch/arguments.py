@@ -13,6 +13,7 @@ from innately.launch.controls import SAVE_EVERY
 from innately.launch.kinds import KINDS
 
 OWN_MODULES = ("probe", "abx", "corpus", "doctor")
+CODE = "a Python file of yours to import first: its learner, model, search, rule or fitness"
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 SETTINGS = {
     "restarts": ("N", "networks in each cell of the design"),
@@ -45,9 +46,11 @@ class Once(argparse.Action):
 class Parser(argparse.ArgumentParser):
     """Takes no abbreviations, and offers the nearest name for a mistyped option or command."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, is_command: bool = True, **options: Any) -> None:
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
         self.register("action", None, Once)
+        if is_command:
+            self.add_argument("--code", action="append", default=argparse.SUPPRESS, metavar="FILE", help=CODE)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         arguments, unknown = super().parse_known_args(args, namespace)
@@ -66,7 +69,7 @@ class Parser(argparse.ArgumentParser):
 
 def parser(chosen: str | None) -> Parser:
     """A command that has a module of its own is spelt out only if it is the `chosen` one."""
-    top = Parser(prog="innately", description="Ask which biases in learning speech are built in.")
+    top = Parser(False, prog="innately", description="Ask which biases in learning speech are built in.")
     top.add_argument("--version", action="version", version=f"innately {__version__}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", title="commands")
 

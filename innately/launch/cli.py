@@ -17,6 +17,7 @@ from innately.launch.controls import Controls
 from innately.launch.kinds import KINDS
 from innately.launch.progress import say
 from innately.launch.stopping import Stopped
+from innately.launch.user_code import user_code
 from innately.reports.page import printable
 
 COMPILING = ("rnn", "experiment", "evolve", "evolve-learner", "resume", "probe", "encode")
@@ -33,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if argv is None:
             _set_up_process(arguments)
-        (COMMANDS.get(arguments.command) or arguments.perform)(arguments)
+        _join(arguments)  # before the user's code, which may start a device
+        with user_code(getattr(arguments, "code", ())) as arguments.functions:
+            (COMMANDS.get(arguments.command) or arguments.perform)(arguments)
         sys.stdout.flush()
     except InputError as error:
         say(f"innately: error: {printable(str(error))}")
@@ -110,12 +113,24 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
     assigned = parse_assignments(arguments.set)
     for name in named.keys() & assigned.keys():
         raise InputError(f"{name} is given twice, by --{name} and by --set")
-    return named | assigned
+    functions = arguments.functions if arguments.functions and _is_evolution(arguments) else {}
+    for name in functions.keys() & assigned.keys():
+        raise InputError(f"{name} is given twice, by --code and by --set")
+    for name in functions if not arguments.quiet else ():
+        say(f"The {name} is the function of that name in your code.")
+    return named | assigned | functions
 
 
-def _controls(arguments: Namespace) -> Controls:
-    """Join the other processes, if any, and return the controls of a run."""
-    cluster = arguments.coordinator, arguments.processes, arguments.process_id
+def _is_evolution(arguments: Namespace) -> bool:
+    from innately.checkpoints.folder import RunFolder
+
+    resumed = arguments.command == "resume"
+    return (RunFolder(arguments.folder).read_manifest().study if resumed else arguments.command) == "evolve"
+
+
+def _join(arguments: Namespace) -> None:
+    """Join the other processes, if any."""
+    cluster = tuple(getattr(arguments, name, None) for name in ("coordinator", "processes", "process_id"))
     if cluster != (None, None, None):
         if None in cluster or not 0 <= arguments.process_id < arguments.processes:
             raise InputError(
@@ -126,7 +141,10 @@ def _controls(arguments: Namespace) -> Controls:
                 raise InputError(f"{address!r} is not of the form HOST:PORT")
         from innately.launch import processes
 
-        processes.join(*cluster, arguments.bind)
+        processes.join(arguments.coordinator, arguments.processes, arguments.process_id, arguments.bind)
+
+
+def _controls(arguments: Namespace) -> Controls:
     return Controls(None, not arguments.quiet, arguments.save_every, arguments.time_limit)
 
 

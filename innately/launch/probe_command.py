@@ -66,7 +66,10 @@ def run(arguments: argparse.Namespace) -> None:
     names = "config", "corpus", "exposure", "sounds", "random_search", "lives", "out"
     if _is_genome_file(arguments.folder) and arguments.out is None:
         raise InputError("a genome has no folder for its report; add --out FOLDER")
-    found = probe(arguments.folder, progress=not arguments.quiet, **{n: getattr(arguments, n) for n in names})
+    options = {name: getattr(arguments, name) for name in names} | arguments.functions
+    if not arguments.random_search:
+        options.pop("fitness", None)
+    found = probe(arguments.folder, progress=not arguments.quiet, **options)
     report = RunFolder(arguments.out or RunFolder(arguments.folder).probe).report
     print(f"\n{plain_text(summary(found))}\n\nThe report is {printable(str(report))}")
 
