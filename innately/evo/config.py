@@ -10,13 +10,14 @@ from innately.datasets.speech.settings import CorpusSettings
 from innately.datasets.speech.spectra import BANDS
 from innately.evo.frontend import Frontend
 from innately.evo.strategy import Strategy
+from innately.evo.validation import Validation
 from innately.settings import Settings
 from innately.sweep import Levels, SweptSettings, combinations
 
 FRAME_MS = 10.0
 MOST_BANDS = 1024
 MOST_UNITS = 256
-MOST_RULES = 1000
+MOST_RULES = 10_000
 MOST_RUNS = 10_000
 MOST_GENOMES = 4_000_000
 SHORTEST_MS = 3.6  # below this, RK4 with a step of one frame is unstable
@@ -79,6 +80,8 @@ class EvolveConfig(SweptSettings):
     split_seed: int = Field(default=0, ge=0, lt=2**31)
     """Chooses the test speakers of a corpus that has no test folder. It is apart from `seed` so that runs
     with different seeds are tested on the same speakers."""
+    validation: Validation = Validation()
+    """Speakers who are set aside to score the run as it goes. Ours."""
     generations: int = Field(default=5000, ge=1, le=1_000_000_000)
     """The number of steps of the search. Ours: the paper says several thousand."""
     replicates: int = Field(default=1, ge=1, le=MOST_RUNS)

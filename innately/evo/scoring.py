@@ -11,7 +11,7 @@ import numpy as np
 
 from innately import draws, engine
 from innately.datasets.speech import Corpus
-from innately.evo import life
+from innately.evo import life, validation
 from innately.evo.batching import on_every_device, once
 from innately.evo.coding import Directions, decode
 from innately.evo.config import EvolveConfig
@@ -136,7 +136,8 @@ def scorer(
         rule: A plasticity rule to use in place of the model's.
         fitness: A measure to use in place of `config.fitness`.
     """
-    config, train = config.model_copy(update={"sweep": {}}), corpus.split(config.split_seed)[0]
+    config = config.model_copy(update={"sweep": {}})
+    train = validation.split(corpus, config.validation, config.split_seed).train
     check_corpus(train)
     config, equations = with_digest_of(config, rule), equations_of(config, rule)
     config = calibrated(config, equations, train)
