@@ -11,6 +11,7 @@ import numpy as np
 from innately.datasets.speech.arrays import recordings_from_arrays
 from innately.datasets.speech.recording import Recording
 from innately.datasets.speech.sounds import digest_of
+from innately.datasets.speech.spectra import BANDS
 from innately.errors import InputError
 
 TEST_SHARE = 0.25
@@ -61,6 +62,16 @@ class Corpus:
     @cached_property
     def seconds(self) -> float:
         return sum(recording.seconds for recording in self.recordings)
+
+    @cached_property
+    def has_audio(self) -> bool:
+        """False for a corpus of spectra or of precomputed features."""
+        return all(recording.has_audio for recording in self.recordings)
+
+    @cached_property
+    def bands(self) -> int:
+        """The width of each recording's `spectrum`: 64 for audio, and any number for features."""
+        return BANDS if self.has_audio else self.recordings[0].spectrum.shape[1]
 
     @cached_property
     def phones(self) -> dict[str, int]:
