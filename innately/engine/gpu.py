@@ -1,18 +1,17 @@
 """Runs a kernel on an NVIDIA GPU: LLVM makes PTX, and the CUDA driver launches it on XLA's stream."""
 
-import contextlib
-import ctypes
+import functools
 import importlib.util
 import re
-import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import llvmlite.binding as llvm
 import numpy as np
-from jax.experimental.buffer_callback import buffer_callback
 
 from innately.engine.graph import LANES, Unsupported
+from innately.engine.handler import call, handler_text, register
 from innately.engine.kernel import kernel_function
 from innately.engine.llvm import optimise
 from innately.engine.loops import kernel as looped
@@ -32,6 +31,63 @@ define ptx_kernel void @scan({parameters}) #0 {{
 }}
 
 attributes #0 = {{ nounwind convergent "denormal-fp-math-f32"="preserve-sign" "nvvm.maxntid"="{threads}" }}
+"""
+
+# The host's part: ask XLA for its stream, and hand the driver the buffers' addresses.
+EXECUTE = """
+@kernel = external global i8
+@refusal = private constant [43 x i8] c"the CUDA driver would not launch a kernel.\\00"
+declare i32 @cuLaunchKernel(ptr, i32, i32, i32, i32, i32, i32, i32, ptr, ptr, ptr)
+
+define internal ptr @execute(ptr %frame) #0 {{
+  %request = alloca %Request
+  %parameters = alloca ptr, i64 {count}
+  %api.at = getelementptr %Frame, ptr %frame, i64 0, i32 2
+  %api = load ptr, ptr %api.at
+  %context.at = getelementptr %Frame, ptr %frame, i64 0, i32 3
+  %context = load ptr, ptr %context.at
+  store %Request {{ i64 32, ptr null, ptr null, ptr null, ptr null }}, ptr %request
+  %subject = getelementptr %Request, ptr %request, i64 0, i32 2
+  %answer = getelementptr %Request, ptr %request, i64 0, i32 3
+  store ptr %context, ptr %subject
+  %get.stream.at = getelementptr %Api, ptr %api, i64 0, i32 1, i64 4
+  %get.stream = load ptr, ptr %get.stream.at
+  %error = call ptr %get.stream(ptr %request)
+  %has.stream = icmp eq ptr %error, null
+  br i1 %has.stream, label %launch, label %failed
+launch:
+  %stream = load ptr, ptr %answer
+  {find_buffers}
+  %result = call ptr @described(ptr %frame, i64 1, i64 0)
+  %shape.at = getelementptr %Buffer, ptr %result, i64 0, i32 5
+  %shape = load ptr, ptr %shape.at
+  %members = load i64, ptr %shape
+  %lanes = mul i64 %members, {per_member}
+  %rounded = add i64 %lanes, {spare_threads}
+  %blocks.64 = udiv i64 %rounded, {threads}
+  %blocks = trunc i64 %blocks.64 to i32
+  %status = call i32 @cuLaunchKernel(ptr @kernel, i32 %blocks, i32 1, i32 1, i32 {threads}, i32 1, i32 1,
+                                     i32 0, ptr %stream, ptr %parameters, ptr null)
+  %launched = icmp eq i32 %status, 0
+  br i1 %launched, label %done, label %refused
+refused:
+  store ptr @refusal, ptr %subject
+  store i32 13, ptr %answer  ; an internal error
+  %create.at = getelementptr %Api, ptr %api, i64 0, i32 1, i64 0
+  %create = load ptr, ptr %create.at
+  %refusal = call ptr %create(ptr %request)
+  ret ptr %refusal
+failed:
+  ret ptr %error
+done:
+  ret ptr null
+}}
+"""
+FIND_BUFFER = """
+  {name} = call ptr @described(ptr %frame, i64 {side}, i64 {place})
+  {name}.data = getelementptr %Buffer, ptr {name}, i64 0, i32 3
+  {name}.at = getelementptr ptr, ptr %parameters, i64 {number}
+  store ptr {name}.data, ptr {name}.at
 """
 
 
@@ -91,54 +147,47 @@ def _cuda(function: str, *arguments: Any) -> Any:
 
     status, *results = getattr(driver, function)(*arguments)
     if status != driver.CUresult.CUDA_SUCCESS:
-        raise RuntimeError(f"{function} failed with {status!r}")
+        raise Unsupported(f"its kernel did not load: {function} failed with {status!r}")
     return results[0] if results else None
 
 
-@contextlib.contextmanager
-def _current(context: Any) -> Iterator[None]:
-    _cuda("cuCtxPushCurrent", context)
-    try:
-        yield
-    finally:
-        _cuda("cuCtxPopCurrent")
+def _handler(plan: Plan) -> bytes:
+    """An object file for the host, which launches the symbol `kernel`."""
+    shape, places = geometry(plan), plan.places(target_for(8.0))
+    execute = EXECUTE.format(
+        count=len(places),
+        find_buffers="".join(
+            FIND_BUFFER.format(name=f"%buffer{number}", side=side, place=place, number=number)
+            for number, (side, place) in enumerate(places)
+        ),
+        per_member=shape.per_member,
+        spare_threads=shape.threads - 1,
+        threads=shape.threads,
+    )
+    host = Processor(llvm.get_process_triple(), "", "", 1)
+    machine, module = optimise(handler_text(execute, in_graphs=True), host)
+    return machine.emit_object(module)
 
 
-def _unload(context: Any, module: Any) -> None:
-    with _current(context):
-        _cuda("cuCtxSynchronize")
-        _cuda("cuModuleUnload", module)
-
-
-class _Launcher:
-    """Loads its PTX once on each device, and unloads it when no compiled program refers to it any more."""
-
-    def __init__(self, code: bytes, geometry: Geometry) -> None:
-        self.code, self.geometry = code + b"\0", geometry
-        self.functions: dict[int, Any] = {}
-
-    def __call__(self, results: Sequence[jax.ShapeDtypeStruct], *arguments: jax.Array) -> Sequence[jax.Array]:
-        count = self.geometry.blocks(members := results[0].shape[0])
-        scratch = [jax.ShapeDtypeStruct((members, words), np.int32) for words in self.geometry.scratch]
-        return buffer_callback(
-            lambda call, out, *given: self.launch(call.stream, count, *given, *out), [*results, *scratch]
-        )(*arguments)[: len(results)]
-
-    def launch(self, stream: int, count: int, *buffers: Any) -> None:
-        from cuda.bindings import driver
-
-        context = _cuda("cuStreamGetCtx", handle := driver.CUstream(stream))
-        addresses = tuple(buffer.__cuda_array_interface__["data"][0] for buffer in buffers)
-        with _current(context):
-            if int(context) not in self.functions:
-                module = _cuda("cuModuleLoadData", self.code)
-                weakref.finalize(self, _unload, context, module).atexit = False
-                self.functions[int(context)] = _cuda("cuModuleGetFunction", module, b"scan")
-            parameters = addresses, (ctypes.c_ulonglong,) * len(addresses)
-            shape = count, 1, 1, self.geometry.threads, 1, 1
-            _cuda("cuLaunchKernel", self.functions[int(context)], *shape, 0, handle, parameters, 0)
+@functools.cache
+def _load(name: str, code: bytes, handler: bytes) -> None:
+    """A library belongs to no context, so the driver loads it on each device that launches it."""
+    _cuda("cuInit", 0)
+    library = _cuda("cuLibraryLoadData", code + b"\0", [], [], 0, [], [], 0)
+    symbols = {
+        "kernel": int(_cuda("cuLibraryGetKernel", library, b"scan")),
+        "cuLaunchKernel": int(_cuda("cuGetProcAddress", b"cuLaunchKernel", 12_000, 0)),
+    }
+    register(name, handler, "CUDA", symbols)
 
 
 def launcher(name: str, code: bytes, plan: Plan) -> Callable[..., Sequence[jax.Array]]:
     """A function from the results' shapes and the kernel's arguments to its results."""
-    return _Launcher(code, geometry(plan))
+    _load(name, code, _handler(plan))
+    scratch = geometry(plan).scratch
+
+    def launch(results: Sequence[jax.ShapeDtypeStruct], *arguments: jax.Array) -> Sequence[jax.Array]:
+        spare = [jax.ShapeDtypeStruct((results[0].shape[0], words), np.int32) for words in scratch]
+        return call(name, (*results, *spare))(*arguments)[: len(results)]
+
+    return launch

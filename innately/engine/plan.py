@@ -39,3 +39,9 @@ class Plan(NamedTuple):
             *arrays,
             *["%scratch"] * scratch,
         ]
+
+    def places(self, target: Processor) -> list[tuple[int, int]]:
+        """Each buffer's side of a call, 0 for the arguments or 1 for the results, and its place there."""
+        buffers = self.buffers(target)
+        given = sum(not name.startswith(("%new", "%output", "%scratch")) for name in buffers)
+        return [(0, k) if k < given else (1, k - given) for k in range(len(buffers))]

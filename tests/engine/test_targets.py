@@ -1,10 +1,7 @@
 """The code for processors that this machine may not have."""
 
 import functools
-import gc
 import shutil
-import sys
-import types
 from dataclasses import replace
 
 import jax
@@ -12,7 +9,7 @@ import numpy as np
 import pytest
 
 from innately.datasets.phonology import read_features, template_words
-from innately.engine import cpu, gpu, scan
+from innately.engine import cpu, scan
 from innately.engine.loops import kernel as looped
 from innately.engine.plan import Processor
 from innately.rnn.catalogue import BUILT_IN, make_trainer
@@ -93,28 +90,3 @@ def test_avx2_code_gives_this_machine_s_bits_in_vectors_of_either_width(case, mo
 def test_the_gpu_gives_the_cpu_s_bits(case):
     with jax.default_device(jax.devices("cpu")[0]):
         assert_close(case.run(), case.results, tolerance=0)
-
-
-def test_a_gpu_module_is_loaded_once_and_unloaded_with_its_launcher(monkeypatch):
-    calls = []
-
-    class Driver:
-        CUresult, CUstream = types.SimpleNamespace(CUDA_SUCCESS=0), int
-
-        def __getattr__(self, name):
-            return lambda *arguments: calls.append(name) or (0, 5)
-
-    monkeypatch.setitem(sys.modules, "cuda", types.ModuleType("cuda"))
-    monkeypatch.setitem(sys.modules, "cuda.bindings", types.SimpleNamespace(driver=Driver()))
-    launcher = gpu._Launcher(b"code", gpu.Geometry(32, 1))
-    for _ in range(2):
-        launcher.launch(1, 1, types.SimpleNamespace(__cuda_array_interface__={"data": (64, False)}))
-    assert [calls.count(name) for name in ("cuModuleLoadData", "cuLaunchKernel", "cuModuleUnload")] == [
-        1,
-        2,
-        0,
-    ]
-    del launcher
-    gc.collect()
-    assert calls.count("cuModuleUnload") == 1
-    assert calls.count("cuCtxPushCurrent") == calls.count("cuCtxPopCurrent")
