@@ -28,7 +28,20 @@ class AbxTask:
 
 @dataclass(frozen=True, eq=False)
 class AbxResult:
-    """A code's ABX error, in percent. A figure `x` has its 95% interval in `x_low` and `x_high`."""
+    """A code's ABX error, in percent. A figure `x` has its 95% interval in `x_low` and `x_high`.
+
+    A whole phone is every frame whose centre lies in it, or the middle 1,000. A phone too short to hold a
+    centre is left out. So is a phone that a corpus, but not an item file, has fewer than 8 times. A frame of
+    zeros is at a right angle to all but its like. A tie is half an error, and a contrast pools both orders of
+    its phones.
+
+    Every ordered pair of phones counts equally, then every speaker of A and B, then every context and speaker
+    of X, then every token. Trials are drawn in these proportions. With 400,000, the standard error of the
+    drawing is under 0.08 points overall, and about 2 points for one of 700 contrasts.
+
+    Intervals are Student's, from a jackknife that leaves out one speaker at a time, or one recording if there
+    is one speaker. For listeners' triplets, the jackknife is over stimuli.
+    """
 
     error: float
     error_low: float

@@ -36,6 +36,56 @@ class ProbeResult:
 
     ABX errors and accuracies are in percent, and differences in points. A figure `x` has its 95% interval in
     `x_low` and `x_high`.
+
+    The probe uses up to 20 minutes each of the training and the test speech, spread over their speakers. If
+    the speech was synthetic, every table has a column that says so.
+
+    Measures:
+    - `abx_whole` is what `innately abx --trials 100000` gives. For a mean over lives, up to 32 lives take its
+      trials in turn.
+    - `abx`, `abx_within` and `abx_across` are what `innately abx --midpoints` gives with `--speakers any`,
+      `within` and `across`. The claims and the knock-outs score a thousand lives, and so use `abx`, which is
+      much quicker.
+    - `lead_whole` and `lead` are a code's `abx_whole` and `abx` less the network's.
+    - `accuracy` is that of linear discriminant analysis at midpoints. Unlike ABX error, it does not depend on
+      how the outputs are scaled or mixed.
+    - Intervals are Student's, from a jackknife over the test speakers, or over recordings if there is one
+      speaker. A mean over lives adds the variance between them. Differences are paired by speaker and by
+      life, and so are often surer than the two figures' own intervals suggest.
+
+    Yardsticks:
+    - Random search has the run's algorithm, budget and final choice, but draws every gene of every child
+      anew: as mutation draws it or, where mutation takes steps, within the first population's range.
+    - Principal components and Fisher's discriminants are those of the spectrum, fitted to the training tokens
+      and taken about their mean.
+    - MFCCs have pre-emphasis 0.97, a 25 ms Hamming window centred on each frame, 512 points, 26 mel bands, an
+      orthonormal DCT, log energy as the first, and no lifter.
+
+    Sounds to train on:
+    - White noise has the power of the speech that it replaces. Random spectra are uniform over the speech's
+      range in every band and frame.
+    - Pulsed noise is white noise under a raised cosine of 4 Hz. Noise with speech's envelope has the speech's
+      power in each frame. Speech's loudness alone is the corpus's mean spectrum, moved up and down as a whole
+      with each frame's mean.
+    - Speech in noise is 10 dB above white noise. Filtered speech has passed an eighth-order Butterworth
+      low-pass filter at 400 Hz. A front end that scales a file by its level uses the clean recording's.
+    - Silence is one unbroken recording. Other languages are repeated if they are shorter than a life.
+    - Without audio, only random spectra and loudness alone can be made, and claims 3 to 5 are not tested.
+
+    Continua:
+    - The synthesiser moves in 11 equal steps from /ba/ to /da/, /da/ to /ga/, /ba/ to /pa/ and /sa/ to /sha/,
+      in six voices. The verdict takes the mean of the four. The vowels /iy/ to /eh/ are drawn for contrast.
+    - A response is the course of the outputs over the syllable. Identification is its `position` on the line
+      between the responses to the two ends, and the boundary is where that passes one half. Discrimination is
+      the `distance` between neighbouring responses.
+    - The `rise` and the `share` are how much of each lies in the two steps across the boundary.
+
+    Knock-outs:
+    - A rule's coefficients are zero from birth, over 4 to 16 fresh lives. Any term of your own rule that has
+      no coefficient stays. A unit's weights are zeroed in the stored network. The `cost` is the ABX error
+      added.
+    - An output is dead if its standard deviation over the test tokens is 0.001 or less. It is a duplicate if
+      its correlation with an earlier output is beyond ±0.95.
     """
 
     codes: pd.DataFrame
