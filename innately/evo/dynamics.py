@@ -11,6 +11,8 @@ from innately.evo.genome import Array
 from innately.evo.listener import rk4
 from innately.evo.packing import Blocks, Packing, Units, elementwise
 
+IS_INPUT = Units(np.True_, np.False_)
+
 
 class Plasticity(NamedTuple):
     """How the weights of one block learn. Both fields broadcast to the block."""
@@ -48,12 +50,10 @@ def activity(
     sums = [Units(nothing, nothing)] * len(equations.activity.result[1])
 
     def step() -> Units:
-        given = zip(units, timing, (x, nothing), strict=True)
+        totals = [[each[kind] for each in sums] for kind in range(2)]
+        given = zip(units, timing, (x, nothing), totals, IS_INPUT, strict=True)
         return Units(
-            *(
-                elementwise(equations.activity, 2, unit | {"speed": speed}, x, [each[kind] for each in sums])
-                for kind, (unit, speed, x) in enumerate(given)
-            )
+            *(elementwise(equations.activity, 2, unit | {"speed": s}, *rest) for unit, s, *rest in given)
         )
 
     # What goes into each `w @ a` depends only on the earlier ones. The compiler drops what is repeated.
@@ -73,9 +73,10 @@ def plasticity(
     """The variables of each block's synapses after a frame of learning."""
     assert equations.plasticity
     post = jax.tree.map(lambda *kinds: packing.receivers(Units(*kinds)), *units)
+    to_input = packing.receivers(packing.numbers()) < packing.bands if packing.feedback else np.False_
     blocks = []
-    for pre, synapse, (k, rate) in zip(packing.senders(units), synapses, rules, strict=True):
-        given = k, post, pre, synapse, np.float32(1) if rate is None else rate
+    for n, (pre, synapse, (k, rate)) in enumerate(zip(packing.senders(units), synapses, rules, strict=True)):
+        given = k, post, pre, synapse, np.float32(1) if rate is None else rate, (to_input, IS_INPUT[n])
         changed = synapse | elementwise(equations.plasticity, 3, *given)
         if rate is not None:
             changed["w"] = jnp.where(rate > 0, changed["w"], synapse["w"])
@@ -85,7 +86,7 @@ def plasticity(
 
 def adaptation(equations: Equations, units: Units, rate: jax.Array) -> Units:
     """The learned variables of the units that a frame of learning changes."""
-    return Units(*(elementwise(equations.adaptation, 2, unit, rate) for unit in units))
+    return Units(*(elementwise(equations.adaptation, 2, units[n], rate, IS_INPUT[n]) for n in range(2)))
 
 
 def output(equations: Equations, packing: Packing, units: Units) -> jax.Array:

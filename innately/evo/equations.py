@@ -13,14 +13,16 @@ import numpy as np
 from innately.datasets.speech.sounds import digest_of
 from innately.datasets.speech.spectra import HOP, RATE
 from innately.errors import InputError
-from innately.evo.config import MOST_BANDS, EvolveConfig
+from innately.evo.config import EvolveConfig
 from innately.evo.listener import Listener
-from innately.evo.models import model_named
+from innately.evo.models import BUILT_IN, model_named
 from innately.evo.plasticity import TERMS, Rule, frozen_rule, reads_out_of_bounds
+from innately.evo.width import bands_of
 from innately.identity import Traced
 
 Variables = tuple[tuple[str, float], ...]
 SCALAR = jax.ShapeDtypeStruct((), jnp.float32)
+IS_INPUT = jax.ShapeDtypeStruct((), jnp.bool_)  # comes last, so that it changes no digest unless it is read
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,13 @@ class Equations:
 
 def equations_of(config: EvolveConfig, rule: Rule | None = None, *, learning: bool = True) -> Equations:
     """The model that the settings name, with a rule in place of its plasticity if one is given."""
-    model = model_named(config.model)
-    equations = _papers_dynamics() if config.model == "paper" else _dynamics(model)
+    model, bands = model_named(config.model), bands_of(config)
+    equations = _built_in(config.model) if model is BUILT_IN.get(config.model) else _dynamics(model)
+    equations = replace(equations, bands=bands)
     if equations.spectrum and (config.frontend.level, config.frontend.scale) != ("file", "linear"):
         raise InputError("frontend.level and frontend.scale need the built-in spectrum, not a model's own")
-    if len(config.frontend.mean) not in (0, model.bands):
-        raise InputError(f"frontend.mean needs a number for each of the {model.bands} bands; leave it out")
+    if len(config.frontend.mean) not in (0, bands):
+        raise InputError(f"frontend.mean needs a number for each of the {bands} bands; leave it out")
     count = config.coefficient_count - len(model.genes)
     if count < 0:
         raise InputError(f"the model has {len(model.genes)} genes of its own; raise coefficient_count")
@@ -112,26 +115,27 @@ def _dynamics(model: Listener) -> Equations:
     _check_declarations(model)
     unit = dict.fromkeys([*model.rest, *model.learned, *model.genes], SCALAR)
 
-    def activity(unit: dict[str, Any], x: jax.Array, sums: Sequence[jax.Array]) -> tuple[Any, list]:
-        w = _Weights(sums)
-        return _changes("activity", model.activity(SimpleNamespace(**unit), w, x), model.rest), w.sent
+    def activity(unit: dict, x: jax.Array, sums: Sequence[jax.Array], is_input: Any) -> tuple[Any, list]:
+        w, own = _Weights(sums), SimpleNamespace(**{"is_input": is_input} | unit)
+        return _changes("activity", model.activity(own, w, x), model.rest), w.sent
 
-    def adaptation(unit: dict[str, Any], rate: jax.Array) -> dict[str, Any]:
-        return _changes("adaptation", model.adaptation(SimpleNamespace(**unit), rate), model.learned)
+    def adaptation(unit: dict[str, Any], rate: jax.Array, is_input: Any) -> dict[str, Any]:
+        own = SimpleNamespace(**{"is_input": is_input} | unit)
+        return _changes("adaptation", model.adaptation(own, rate), model.learned)
 
     def output(unit: dict[str, Any]) -> jax.Array:
         return _number("output", model.output(SimpleNamespace(**unit)))
 
     timed, spectrum = unit | {"speed": SCALAR}, model.spectrum if _overrides(model, "spectrum") else None
-    sums = Traced(activity, timed, SCALAR, []).result[1]
+    sums = Traced(activity, timed, SCALAR, [], IS_INPUT).result[1]
     return Equations(
         model.bands,
         rest=_variables(model.rest),
         learned=_variables(model.learned),
         traces=_variables(model.traces),
         genes=tuple(model.genes),
-        activity=Traced(activity, timed, SCALAR, [SCALAR] * len(sums)),
-        adaptation=Traced(adaptation, unit, SCALAR),
+        activity=Traced(activity, timed, SCALAR, [SCALAR] * len(sums), IS_INPUT),
+        adaptation=Traced(adaptation, unit, SCALAR, IS_INPUT),
         output=Traced(output, unit),
         papers_activity=not _overrides(model, "activity"),
         spectrum=spectrum,
@@ -140,8 +144,8 @@ def _dynamics(model: Listener) -> Equations:
 
 
 @cache
-def _papers_dynamics() -> Equations:
-    return replace(_dynamics(Listener()), built_in=True)
+def _built_in(name: str) -> Equations:
+    return replace(_dynamics(BUILT_IN[name]), built_in=True)
 
 
 def _with_plasticity(equations: Equations, model: Listener, rule: Rule | None, count: int) -> Equations:
@@ -154,15 +158,16 @@ def _with_plasticity(equations: Equations, model: Listener, rule: Rule | None, c
     k = jax.ShapeDtypeStruct((count,), jnp.float32)
     frozen = None if rule is None else frozen_rule(rule, count)
 
-    def plasticity(k: jax.Array, post: dict, pre: dict, synapse: dict, rate: jax.Array) -> dict[str, Any]:
+    def plasticity(k: Any, post: dict, pre: dict, synapse: dict, rate: Any, is_input: tuple) -> dict:
         if frozen:
             change = frozen(k, post["a"], pre["a"], synapse["w"])
             return {"w": jnp.clip(synapse["w"] + rate * change, -1.0, 1.0)}
+        post, pre = {"is_input": is_input[0]} | post, {"is_input": is_input[1]} | pre
         receiver, sender, own = (SimpleNamespace(**each) for each in (post, pre, synapse))
         return _changes("plasticity", model.plasticity(k, receiver, sender, own, rate), synapse)
 
     unit = dict.fromkeys([*model.rest, *model.learned, *model.genes], SCALAR)
-    arguments = k, unit, unit, dict.fromkeys(["w", *model.traces], SCALAR), SCALAR
+    arguments = k, unit, unit, dict.fromkeys(["w", *model.traces], SCALAR), SCALAR, (IS_INPUT, IS_INPUT)
     traced = Traced(plasticity, *arguments)
     if not papers and reads_out_of_bounds(traced, arguments):
         raise InputError(f"the rule reads more than {count} coefficients; raise coefficient_count")
@@ -187,8 +192,6 @@ def _check_declarations(model: Listener) -> None:
             "a model's rest must hold a; the names in rest, learned and genes must differ from each other "
             "and from speed; and no trace may be called w"
         )
-    if not (isinstance(model.bands, int) and 1 <= model.bands <= MOST_BANDS):
-        raise InputError(f"a model's bands must be a whole number from 1 to {MOST_BANDS:,}")
 
 
 def _variables(values: Mapping[str, float]) -> Variables:

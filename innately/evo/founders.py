@@ -25,9 +25,9 @@ from innately.evo.genome import (
     unstack,
 )
 from innately.evo.genome_json import checked
-from innately.evo.models import model_named
 from innately.evo.packing import Packing
 from innately.evo.params import Params, params_of
+from innately.evo.width import fitted
 
 
 class Founders(NamedTuple):
@@ -42,7 +42,7 @@ class Founders(NamedTuple):
 
     @classmethod
     def of(cls, config: EvolveConfig, seeds: Genome | Sequence[Genome] = ()) -> "Founders":
-        seeds = checked(seeds, "the seeds")
+        config, seeds = fitted(config), checked(seeds, "the seeds")
         if any(np.shape(seed.rules)[1:] != (config.coefficient_count,) for seed in seeds):
             count = config.coefficient_count
             raise InputError(f"the seeds' rules must have {count} coefficients, as coefficient_count says")
@@ -62,7 +62,7 @@ def kind_of(places: np.ndarray, seeds: int, kinds: int) -> np.ndarray:
 
 def _check_genomes(config: EvolveConfig, genomes: list[Genome]) -> None:
     for genome in genomes:
-        check_bands(genome, model_named(config.model).bands)
+        check_bands(genome, sum(config.inputs))
     for genome in genomes if config.strategy.own_rules else []:
         if (blocks := allowed_blocks(config.pathways, genome.roles).sum()) > len(genome.rules):
             raise InputError(f"strategy.own_rules needs rules = {blocks} or more: one for each block")

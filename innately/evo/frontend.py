@@ -33,6 +33,12 @@ class Frontend(Settings):
     highest peak so far, which falls by 1 dB a second, but never below `lowest_level`."""
     lowest_level: float | None = Field(default=None, ge=-200, le=200)
     """In decibels. A run fills it in: 10 dB below the median level of its training recordings."""
+    rescale: bool | None = None
+    """Whether to map each band's `low` and `high` to 0 and 1. If unset, only precomputed features are."""
+    low: tuple[float, ...] = Field(default=(), max_length=10_000)
+    """A run fills in each band's mean in training speech, less three standard deviations."""
+    high: tuple[float, ...] = Field(default=(), max_length=10_000)
+    """The same, plus three standard deviations."""
     scale: Literal["linear", "mel"] = "linear"
     """`mel` spaces the 64 inputs evenly in mels from 100 to 7,500 Hz. Each is a triangular mean of the bands
     within 170 mels."""
@@ -76,9 +82,15 @@ def spectrum(samples: np.ndarray, frontend: Frontend, level: float | None = None
     return np.clip(1 + (bands - np.maximum(peaks, lowest).astype(np.float32)[:, None]) / RANGE_DECIBELS, 0, 1)
 
 
+def rescaled(spectrum: np.ndarray, frontend: Frontend) -> np.ndarray:
+    """A spectrum in float32, with `low` at 0 and `high` at 1 if the front end has those."""
+    bands, low, high = (np.asarray(each, np.float32) for each in (spectrum, frontend.low, frontend.high))
+    return (bands - low) / (high - low) if frontend.rescale and len(low) else bands
+
+
 def network_input(spectrum: np.ndarray, frontend: Frontend) -> np.ndarray:
     """What the input units receive for one recording's `(frames, bands)` spectrum, in the same shape."""
-    bands = np.asarray(spectrum, np.float32)
+    bands = rescaled(spectrum, frontend)
     if not len(bands):
         return bands
     start = np.array([frontend.mean or (0.5,) * bands.shape[1]], np.float32)
