@@ -6,30 +6,26 @@ Every string is shown as it stands: none is read as HTML or as mathematics.
 from __future__ import annotations
 
 import base64
-import io
 import math
 import numbers
 import re
 import textwrap
-import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from innately.files import write_whole
+from innately.reports.colours import COLOURS as COLOURS
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
+FORMATS = "svg", "pdf", "png"
 PAGE_ROWS, TERMINAL_ROWS = 500, 40
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_drawing = threading.RLock()  # Matplotlib's settings belong to the whole process
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure from `figure`. One with a `name` is also saved as `figures/NAME.svg`, for use in a paper."""
+    """A figure from `figure`. One with a `name` is saved in `figures/`, and is in a result's `figures()`."""
 
     figure: Figure
     caption: str = ""
@@ -61,20 +57,41 @@ def figure(
     rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7.5, 3.4), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure of `size` inches and its axes, as `pyplot.subplots` gives them, with no window."""
-    from matplotlib.figure import Figure
+    from innately.reports.drawing import Drawing
 
-    drawing = Figure(figsize=size, layout="constrained")
+    drawing = Drawing(figsize=size, layout="constrained")
     return drawing, drawing.subplots(rows, columns, **options)
 
 
-def write_page(path: Path, title: str, sections: Callable[[], Sequence[Section]]) -> None:
-    """Write the page. It calls `sections` itself, so that their figures are made in its style."""
+def figures_of(sections: Callable[[], Sequence[Section]]) -> dict[str, Figure]:
+    """The named figures of a report, in its order."""
+    from innately.reports.drawing import style
+
+    with style():
+        return {plot.name: plot.figure for plot in _plots(sections()) if plot.name}
+
+
+def write_page(
+    path: Path, title: str, sections: Callable[[], Sequence[Section]], *, every_format: bool = False
+) -> None:
+    """Write the page and its figures. It calls `sections` itself, so that they are made in its style.
+
+    Each figure is saved as SVG. PDF and PNG take three times as long again, so only the first figure gets
+    them, unless `every_format` asks for all. Any that the folder already has are kept up to date.
+    """
     import jinja2
+
+    from innately.reports.drawing import style
 
     source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
-    with _style():
-        shown = [(each.title, [_shown(part, path.parent) for part in each.parts]) for each in sections()]
+    with style():
+        made = sections()
+        first = next(iter(_plots(made)), None)
+        shown = [
+            (each.title, [_shown(part, path.parent, every_format or part is first) for part in each.parts])
+            for each in made
+        ]
     write_whole(path, printable(template.render(title=title, sections=shown)))
 
 
@@ -92,51 +109,31 @@ def printable(text: str) -> str:
     return CONTROLS.sub("\ufffd", text)
 
 
-@contextmanager
-def _style() -> Iterator[None]:
-    from matplotlib import rc_context, rcsetup
-
-    style: dict[Any, Any] = {
-        "text.parse_math": False,
-        "text.usetex": False,
-        "axes.formatter.use_mathtext": False,
-        "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "font.size": 9.5,
-        "legend.frameon": False,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "innately",
-    }
-    with _drawing, rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
-        yield
+def _plots(sections: Sequence[Section]) -> list[Plot]:
+    return [part for section in sections for part in section.parts if isinstance(part, Plot)]
 
 
-def _shown(part: str | Table | Plot, folder: Path) -> dict[str, Any]:
+def _shown(part: str | Table | Plot, folder: Path, every_format: bool) -> dict[str, Any]:
     if isinstance(part, str):
         return {"text": part}
     if isinstance(part, Table):
         rows, caption = _cells(part, PAGE_ROWS)
         numeric = [kind.kind in "iuf" for kind in part.frame.dtypes]
         return {"rows": [list(zip(row, numeric, strict=True)) for row in rows], "caption": caption}
-    svg = _svg(part.figure)
-    if part.name:
-        write_whole(folder / "figures" / f"{part.name}.svg", svg)
-    return {"svg": base64.b64encode(svg.encode()).decode(), "caption": part.caption}
+    return _saved(part, folder / "figures", every_format)
 
 
-def _svg(drawing: Figure) -> str:
-    from matplotlib import ticker
+def _saved(plot: Plot, folder: Path, every_format: bool) -> dict[str, Any]:
+    from innately.reports.drawing import rendered
 
-    for axis in (axis for axes in drawing.axes for axis in (axes.xaxis, axes.yaxis)):
-        if isinstance(axis.get_major_formatter(), ticker.LogFormatterMathtext):
-            axis.set_major_formatter("{x:g}")
-        if isinstance(axis.get_minor_formatter(), ticker.LogFormatterMathtext):
-            axis.set_minor_formatter(ticker.LogFormatter())
-    text = io.StringIO()
-    drawing.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return printable(text.getvalue())
+    paths = {kind: folder / f"{plot.name}.{kind}" for kind in FORMATS if plot.name}
+    more = tuple(kind for kind in list(paths)[1:] if every_format or paths[kind].exists())
+    files = rendered(plot.figure, ("svg", *more), plot.name)
+    files["svg"] = printable(files["svg"].decode()).encode()
+    for kind in files.keys() & paths.keys():
+        write_whole(paths[kind], files[kind])
+    saved = ", .".join([f"figures/{plot.name}.svg", *more]) if plot.name else ""
+    return {"svg": base64.b64encode(files["svg"]).decode(), "caption": plot.caption, "saved": saved}
 
 
 def _cells(table: Table, most: int) -> tuple[list[list[str]], str]:

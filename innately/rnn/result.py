@@ -8,6 +8,7 @@ import pandas as pd
 
 from innately.datasets.phonology import FeatureTable, WordList
 from innately.errors import InputError
+from innately.illustrated import Illustrated
 from innately.rnn.config import RnnConfig
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class RnnResult:
+class RnnResult(Illustrated, report="innately.reports.rnn.sections"):
     """Tidy tables, each of which leads with the columns in `factors`.
 
     Attributes:

@@ -2,14 +2,16 @@ import base64
 import csv
 import io
 import re
+import sys
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 
 from innately.launch import progress
-from innately.reports.page import Plot, Section, Table, figure, plain_text, write_page
+from innately.reports.page import Plot, Section, Table, figure, figures_of, plain_text, write_page
 from innately.reports.tables import as_csv
 
 NAMES = ["<b>bold</b>", "$x^$ and $y$", "+voice", "ʃ & \x1b[31m"]
@@ -31,6 +33,39 @@ def test_users_text_stays_text_in_the_page_and_its_figures(tmp_path):
     labels = {text.strip() for text in ElementTree.fromstring(svg).itertext()}
     assert {*NAMES[:3], "10", "1000"} <= labels
     assert (tmp_path / "figures" / "bars.svg").read_bytes() == svg
+
+
+def two_plots(label="t͡ʃ ɡ ŋ ʔ ɚ kʰ ã"):
+    drawings = [figure(size=(2, 1)) for _ in range(2)]
+    drawings[0][1].set_title(label)
+    return [
+        Section("T", [Plot(drawing, name=name) for name, (drawing, _) in zip("ab", drawings, strict=True)])
+    ]
+
+
+def test_the_first_figure_comes_in_every_format_and_no_file_goes_stale(tmp_path, caplog):
+    folder = tmp_path / "figures"
+    write_page(tmp_path / "report.html", "T", two_plots)
+    assert sorted(path.name for path in folder.iterdir()) == ["a.pdf", "a.png", "a.svg", "b.svg"]
+    pdf = (folder / "a.pdf").read_bytes()
+    assert (b"/FontFile2" in pdf, b"/Type3" in pdf, caplog.text) == (True, False, "")
+    assert matplotlib.image.imread(folder / "a.png").shape[:2] == (300, 600)
+    (folder / "b.png").write_bytes(b"from before the run was extended")
+    write_page(tmp_path / "report.html", "T", two_plots)
+    assert (folder / "b.png").read_bytes().startswith(b"\x89PNG") and (folder / "a.pdf").read_bytes() == pdf
+    write_page(tmp_path / "report.html", "T", lambda: two_plots("群"), every_format=True)
+    assert (folder / "b.pdf").exists() and "lacks some letters of the figure a" in caplog.text
+
+
+def test_a_figure_keeps_its_style_in_the_users_hands_and_changes_none_of_theirs():
+    before, had_pyplot = matplotlib.rcParams.copy(), "matplotlib.pyplot" in sys.modules
+    drawing, pdf = figures_of(sections)["bars"], io.BytesIO()
+    with pytest.warns(UserWarning, match="Glyph 27"):
+        drawing.savefig(pdf, format="pdf")  # as mathematics, one of the names would not parse
+    assert b"/Type3" not in pdf.getvalue()
+    assert "100" in [label.get_text() for label in drawing.axes[0].get_yticklabels()]
+    assert dict.items(matplotlib.rcParams) == dict.items(before)
+    assert ("matplotlib.pyplot" in sys.modules) == had_pyplot
 
 
 def test_plain_text_aligns_and_rounds():

@@ -10,6 +10,7 @@ from scipy import special
 
 from innately.datasets.phonology.trials import TrialTable
 from innately.datasets.phonology.words import spelled
+from innately.illustrated import Illustrated
 from innately.rnn.chains.languages import distinct
 from innately.rnn.experiment.config import ExperimentConfig
 from innately.rnn.experiment.result import learner_names
@@ -19,7 +20,7 @@ ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class ChainsResult:
+class ChainsResult(Illustrated, report="innately.reports.chains.sections"):
     """Every generation of every chain. `chains`, `survival` and `languages` are its tables.
 
     Attributes:

@@ -9,6 +9,7 @@ import pandas as pd
 from innately import statistics
 from innately.datasets.phonology import FeatureTable
 from innately.errors import InputError
+from innately.illustrated import Illustrated
 from innately.rnn.evolution.config import EvolveLearnerConfig
 from innately.rnn.evolution.learner import EvolvedLearner
 
@@ -19,7 +20,7 @@ NEW, TOGETHER = "(all that it met)", "(each in turn)"
 
 
 @dataclass(frozen=True, eq=False)
-class EvolveLearnerResult:
+class EvolveLearnerResult(Illustrated, report="innately.reports.evolve_learner.sections"):
     """Each replicate's learner, and how it and the controls do on what evolution never met.
 
     The models are `evolved`; `before` evolution; the best of a `random_search`; and the evolved with

@@ -10,6 +10,7 @@ import pandas as pd
 
 from innately.datasets.phonology.cell_means import CellMeans
 from innately.datasets.phonology.trials import TrialTable
+from innately.illustrated import Illustrated
 from innately.rnn.design import ABSENT
 from innately.rnn.experiment import analysis
 from innately.rnn.experiment.analysis import PEOPLE, Model
@@ -28,7 +29,7 @@ class Responses(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ExperimentResult:
+class ExperimentResult(Illustrated, report="innately.reports.experiment.sections"):
     """Every response of an experiment. `trials`, `means`, `effects` and `fit` are its tables.
 
     Attributes:
