@@ -62,6 +62,21 @@ def register_task(task: type[Task], learners: Mapping[str, Builder] | None = Non
 def register_learner(name: str, task: type[Task], build: Builder) -> None:
     """Add a learner that the setting `learner` can name.
 
+    The `module` of `train` and `experiment` is simpler: a Flax module of one word's `(length, features)`, or
+    a dictionary of them by name.
+    - It returns the logits of IN and OUT, or a predictor's `(length + 1, segments + 1)` logits. Its only
+      variables must be `params`. Short words end in rows of zeros.
+    - If it names the argument `present`, it gets `(length,)` flags for the positions that hold a segment.
+    - If it names `segments`, it gets their rows in the feature table. Padding has the number after the last
+      row, so an embedding needs one row more.
+    - If it names `training`, that is true while it learns, when it has a new `dropout` key for every word.
+    - A predictor's columns are the segments in the table's order, and then the word's end. It may have one
+      for each segment in use, or for all of the setting `segments`, or of the table. Row t may depend only on
+      the segments before t, and a module that fails a test of this is refused.
+    - On a list with outputs, its second argument is the output, with its `features`, `segments` and
+      `present`, padded to the word's length. It returns a predictor's logits. Row t may depend on the whole
+      word, but only on the output's segments before t.
+
     Args:
         build: Returns a Flax module of one `Word`. It is given those that it names of `hidden`, `activation`
             (a function), `conjunctions`, `words` (an `Encoding`) and `vocabulary` (rows of their table).

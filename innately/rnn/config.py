@@ -50,6 +50,23 @@ class RnnConfig(WordListSettings, SweptSettings):
 
     `conditions` and the settings from `learner` to `epochs` take one value or a list. Every combination of
     them with a pattern is a *cell*, and every cell trains `restarts` networks.
+
+    A word list changes the defaults:
+    - With IN and OUT words, or with outputs, there are 400 epochs, or as many as make a million updates (3 at
+      least). There are 100 restarts, or 16 past 1,000 words.
+    - A lexicon, which has neither, trains 8 `lstm-predictor`s of 64 units. Their rate falls from 0.04 to a
+      tenth of that. They take as many epochs as make 250,000 updates, from 2 to 10. A `learning_rate` that
+      you set stays constant unless you set `rate_decay` too.
+    - Any other learner of a lexicon has 32 units, rate 0.003, and as many epochs as make 200,000 updates,
+      from 1 to 100.
+
+    `weights.npz` has arrays with names such as `0/layer/input`, where 0 is the row of `cells.csv`. A study
+    can start from it if it has the same cells or, for a file of one cell, the same learner. Its activation
+    and features must be the same too, and a predictor's segments must cover the new words. Restart r takes
+    kept network r, and further restarts go round them again.
+
+    A study has at most 10,000 cells and 100 million networks, and `maxent` at most 100,000 constraints. A
+    template has at most 256 shapes. A pattern or a rule has at most 10,000 characters, nested 40 deep.
     """
 
     sweepable: ClassVar = (

@@ -2,6 +2,28 @@
 
 A classifier returns the logits of IN and OUT. A predictor returns `(length + 1, vocabulary + 1)` logits: of
 each segment given those before it, with the word's end as one more segment.
+
+With f the `activation` and σ the logistic function, and a W, U and b for each gate:
+
+    elman   h ← f(x W + b + h U)
+    gru     r, z = σ(x W + b + h U);  h ← (1 − z) f(x W + b + r (h U)) + z h
+    lstm    i, k, o = σ(x W + b + h U);  m ← k m + i f(x W + b + h U);  h ← o f(m)
+    maxent  p(IN) = σ(−Σ w[k] C[k])
+
+The first state is zero. Under `init_scale = "fan-in"`, weights are uniform in ±1/√fan-in, and a recurrent
+bias is the sum of two such draws, one for the features and one for the units.
+
+`maxent` has a constraint C for each conjunction that some word meets. Its weights start at zero unless
+`init_scale` is a number. It and `perceptron` count positions from the start of the word, and cannot score a
+word longer than every training word.
+
+A predictor chooses among the segments that the study's words and test words use. It hears IN words alone. To
+be compared with the classifiers, it also draws OUT words: in the pattern's proportion, or as many again in
+`subset`. They only place a threshold, above which lie as many of the drawn words as are IN. It has learned
+when the threshold separates IN from OUT.
+
+`feature-predictor` gives a value to each feature, and one to the word's end. A segment's logit is the product
+of those with its own features.
 """
 
 import inspect

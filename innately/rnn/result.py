@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 class RnnResult(Illustrated, report="innately.reports.rnn.sections"):
     """Tidy tables, each of which leads with the columns in `factors`.
 
+    The curves hold a network that has stopped at its last values. They leave out a mean loss of over 16
+    million. A network whose loss or scores cease to be finite has `diverged`: it has not learned, and has no
+    measures.
+
     Attributes:
         config: The settings, with every default resolved.
         factors: The columns that tell cells apart: `condition`, `pattern`, and whichever of `learner`,
@@ -62,7 +66,61 @@ class RnnResult(Illustrated, report="innately.reports.rnn.sections"):
     modules: dict[str, Any] = field(default_factory=dict, compare=False, metadata={"saved": False})
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Every table, by the name of its CSV file: those above, and their summaries and comparisons."""
+        """Every table, by the name of its CSV file: those above, and their summaries and comparisons.
+
+        Every interval is a 95% one, in columns that end in `low` and `high`. A figure that the sample cannot
+        give is empty.
+
+        `epochs` has a row per cell:
+        - `runs`, `not_learned` and `diverged` count its networks.
+        - `mean`, `se`, `sd`, `low` and `high` are of the networks that learned, as in the paper.
+        - `median` ranks the others last, and is empty if most did not learn.
+        - `restricted_mean` counts each of the others as the most epochs allowed.
+
+        `measures` has a row per cell and measure:
+        - `runs` says whether it covers `all` networks, or those that `learned`.
+        - `chance` is given if all cells share one.
+        - The interval is Student's, cut off at the values that the measure can take.
+        - If restarts go round several saved networks, means, intervals and tests take one mean for each of
+          those.
+
+        `comparisons` has a row per pair of cells, measure and method:
+        - The cells differ in one `factor`, whose levels are `first` and `second`. The paper's patterns get
+          the paper's eleven pairs. Other patterns, learners and activations get every pair or, past twelve
+          levels, each against the first. A numeric sweep gets each level against the next.
+        - The method `welch` is Welch's t-test; for epochs, on the networks that learned. Its `difference` is
+          the first mean less the second. Its `effect` is Cohen's d on the mean of the two variances, with
+          Bonett's interval.
+        - The method `censored` is Gehan's test. Its `difference` is of restricted means. Its `effect` is the
+          chance that a network of the first cell learns sooner, with DeLong's interval.
+        - `p` is two-sided. It is empty where the criterion is unequal, and for accuracy unless about half of
+          both patterns' words are IN.
+        - `p_holm` is corrected over the rows with the same factor, condition, measure and method, and
+          `p_study` over all the rows that could give a finding.
+        - `finding` is the level that learned sooner or scored higher, if `p_study` is below 0.05.
+
+        `baselines` has a row per cell, measure and model:
+        - `bigram` has add-one smoothing over the whole feature table. The other n-gram models have
+          Witten–Bell smoothing.
+        - They count as many IN words as a network trains on. Where each network draws its own, they get the
+          mean of up to eight draws.
+        - Their forced choice is between words of equal length, or the test list's own trials.
+        - The vowel and consonant bigrams give no probability to a whole word, and so have no
+          `log_probability`.
+        - Accuracy's baseline is the `commoner answer` or, for alternations, a learner that changes no word.
+
+        `test` has a row per cell, model and measure:
+        - A word's score is its log-probability, averaged over the cell's networks. The n-gram models count
+          all the IN words that are not withheld. `length alone` prefers the shorter word.
+        - `auc` is the chance that an IN word outscores an OUT word, with DeLong's interval. Without labels,
+          it sets the groups whose names mean IN against those whose names mean OUT.
+        - `pearson` and `spearman` are correlations with the ratings, with Fisher's interval and an
+          uncorrected `p`.
+        - Intervals are over the different `words`. A word that is listed several times counts once, with its
+          mean rating and its commoner label.
+
+        `groups` has each model's mean score for each `group` of test words.
+        """
         from innately.rnn import summary
 
         own = {"runs": self.runs, "cells": self.cells, "curves": self.curves, "scores": self.scores}

@@ -31,7 +31,12 @@ COPIES = 16
 
 @dataclass(frozen=True, eq=False)
 class TrainedNetwork:
-    """From `RnnResult.network`. Words are a `WordList`, or strings as `WordList.from_words` takes them."""
+    """From `RnnResult.network`. Words are a `WordList`, or strings as `WordList.from_words` takes them.
+
+    Each call compiles, so pass all your words at once. Dropout is off. A network predicts only the segments
+    that its study's words or test words held, and refuses to score others. For a batch of networks under
+    `jit`, use `innately.rnn.production`.
+    """
 
     trainer: Trainer
     parameters: Any

@@ -76,6 +76,17 @@ class Transducer(nn.Module):
     """An encoder that reads the word both ways, and a decoder of the output so far that attends to it.
 
     The outputs go through features, and see the decoder's state and the attended states and features.
+
+    It has three Elman layers. The word's end is one more segment, with a feature of its own. Two layers read
+    the word's features x, and m[j] is their states at position j. The third reads the output so far, and h[t]
+    is its state before segment t.
+
+        a[t, j] = softmax over j of (h[t] Q · m[j] − 2 |t − j|)
+        o[t] = (h[t], Σ a[t, j] m[j], Σ a[t, j] x[j]) V + c
+        p(segment t is s) = softmax over s of (o[t] · f[s])
+
+    f[s] holds the segment's features and their standardised sum of squares. Without that sum, a segment that
+    lies between two others, as e does between i and a, could never be the likeliest.
     """
 
     hidden: int

@@ -28,7 +28,21 @@ _TITLE_ROWS = 20
 
 
 def read_features(source: str | Path) -> FeatureTable:
-    """The table of a name in `NAMED_TABLES`, or the one in a text file or an Excel workbook."""
+    """The table of a name in `NAMED_TABLES`, or the one in a text file or an Excel workbook.
+
+    - A learner sees `+` as 1, `-` as −1, and `0`, `NA` or an empty cell as 0. Numbers stand as they are. A
+      contour such as PHOIBLE's `-,+` is the mean of its parts.
+    - The vowels are the segments that are `+` for `syllabic` (or `syll`, `syl`, `vowel`, `vocalic`). Where a
+      table does not say, they are those that begin with an IPA vowel letter. In ARPAbet, `Y` is no vowel.
+    - Row numbers, and columns such as `notes`, `example`, `frequency` and PHOIBLE's `LanguageName`, are
+      passed over.
+    - A segment may be repeated with the same values, but not with different ones. A row with no values at all
+      is refused, since it may be a heading.
+    - A chart with a column for each segment is read too, if it has usual feature names such as `voice` and
+      `high`.
+    - Of `panphon`'s segments, a run keeps those that its word lists hold.
+    - A table may have 20,000 segments and 1,000 features.
+    """
     if str(source).lower() in NAMED_TABLES:
         return _named_table(str(source).lower())
     path = Path(source)

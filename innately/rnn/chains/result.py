@@ -23,6 +23,22 @@ ROUNDING = 1e-6
 class ChainsResult(Illustrated, report="innately.reports.chains.sections"):
     """Every generation of every chain. `chains`, `survival` and `languages` are its tables.
 
+    A later learner hears its teacher's nth word wherever the first list has its nth different word. A
+    predictor draws a word a segment at a time, from the segments that the template allows there. So only the
+    end of a template can be optional, as in `CV(C)` or `XX(X)(X)`. Test rows and OUT words are passed over.
+
+    A transducer is asked about words drawn afresh from the template. An output may be one segment longer than
+    any word of the template or any output of the `rules`. A word fits an alternation if its output is what
+    the rules give. Only words that the rules change are counted; to follow copying itself, set
+    `rules.faithful = []`.
+
+    A chain's draws follow from the seed, the subject's name, the restart and the generation. On another
+    engine or machine, rounding can change one word and then the rest of that chain. The interval of `present`
+    is Wilson's.
+
+    A run has at most 100 patterns, 10,000,000 chains × (generations + 1) × patterns, and 200,000,000 segments
+    in all its languages at one time.
+
     Attributes:
         config: The settings, with every default resolved.
         table: The trial table. `lists` is its data frame.

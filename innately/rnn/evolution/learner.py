@@ -37,6 +37,11 @@ class BornTrainer(Trainer):
 class EvolvedLearner:
     """What a learner is born with. `experiment` and `train` take one as `evolved`.
 
+    Such a study takes the learner's `learner`, `hidden`, `activation`, `inputs`, `init_scale` and
+    `optimiser`, and refuses other values. If its feature table has all the learner's features, the learner
+    sees those values. If not, the learner looks the segments up in its own table, and patterns still use the
+    study's.
+
     Attributes:
         learner: Its kind. That, `hidden` and `activation` are the settings that it evolved under.
         features: The table that it sees segments through.

@@ -26,6 +26,12 @@ class EvolveLearnerResult(Illustrated, report="innately.reports.evolve_learner.s
     The models are `evolved`; `before` evolution; the best of a `random_search`; and the evolved with
     `learning_off`. Two more find words equally likely: all of the `template`'s, or if `ideal` the language's.
 
+    All learners of a generation get the same lives, and no word comes twice in a life. The learner that is
+    kept is the fittest, on more lives, of the search's mean and its last eight best. It is tested on 1,024
+    languages that are drawn afresh, and on 256 of each family that was held out. A family with few patterns
+    repeats them there, with other words. Fitness ignores the exposure, so a newborn may guess badly, and a
+    lead over `learning_off` overstates what is learned.
+
     Attributes:
         config: The settings, with every default resolved.
         features, outputs, weights, rates: As in `EvolvedLearner`, with a first axis for the replicate.

@@ -32,6 +32,18 @@ class Responses(NamedTuple):
 class ExperimentResult(Illustrated, report="innately.reports.experiment.sections"):
     """Every response of an experiment. `trials`, `means`, `effects` and `fit` are its tables.
 
+    A sitting is a run of one subject's test rows with no exposure between them. A `pair` holds within one
+    sitting, and alternatives that come twice in a sitting are two choices. A yes-or-no trial that is alone in
+    its sitting is compared with the subject's other such trials.
+
+    Initial weights follow from the seed, the subject's name and the restart, so a subject scores the same
+    alone and among others. Rounding can change with the engine, the machine or the length of the table's
+    longest word. Long exposure at a high rate can amplify that in single subjects.
+
+    The n-gram models have Witten–Bell smoothing, and count only what their subject has heard so far: the
+    outputs, if there are any. Past 50,000,000 words over all sittings, they are left out. A run has at most
+    5,000,000 drawn rows, 500 segments to choose among, and 10,000,000 scores.
+
     Attributes:
         config: The settings, with every default resolved.
         table: The trial table. `lists` is its data frame.
@@ -90,12 +102,20 @@ class ExperimentResult(Illustrated, report="innately.reports.experiment.sections
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        """Each model's differences in `score` and `probability`, and `p` for the one `tested`."""
+        """Each model's differences in `score` and `probability`, and `p` for the one `tested`.
+
+        The t-test is paired where subjects have both kinds of trial, and Welch's where none has. It tests
+        `probability`, or `score` if a side is made of whole yes-or-no sittings. `p` has Holm's correction.
+        """
         return analysis.effect_table(self.cells, contrasts(self.config, self.cells), self.models, self.people)
 
     @cached_property
     def fit(self) -> pd.DataFrame | None:
-        """Each model's `r` with people over the cells, and the `ceiling`. None without people's results."""
+        """Each model's `r` with people over the cells, and the `ceiling`. None without people's results.
+
+        Yes-or-no tests set mean scores against people's means, after centring both within each group of
+        subjects. Choices compare probabilities as they are, and count only one side of a two-way choice.
+        """
         if self.people is not None:
             return analysis.fit_table(Cells(self.table, list(self.people.cells)), self.models, self.people)
         return None if self.answers is None else analysis.fit_table(self.cells, self.models, self.answers)
