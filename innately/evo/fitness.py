@@ -1,4 +1,4 @@
-"""How well a life's outputs at phones' midpoints tell the phones apart.
+"""How well a life's outputs tell phones apart: at their midpoints, unless `moments` says otherwise.
 
 Each measure takes `(lives, tokens, outputs)` activities and `(lives, tokens)` phone numbers, with −1 for the
 padding at the end, and gives a number for each life. The work over pairs runs on the engine: a member holds a
@@ -17,6 +17,7 @@ import numpy as np
 from innately import engine
 from innately.engine import LANES, ordered_sum
 from innately.errors import InputError
+from innately.evo.batching import once
 from innately.identity import Traced
 from innately.settings import Engine
 
@@ -62,7 +63,30 @@ def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
     return 0.5 + margin / (2 * PARTNERS * jnp.maximum(pairs, 1))
 
 
-MEASURES = {"paper": paper, "balanced": balanced, "abx": abx}
+def whole_phones(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
+    """`abx` by angle, from the outputs at `moments`: two tokens are as near as their frames' mean cosine."""
+
+    def direction(frame: jax.Array) -> jax.Array:
+        return frame / jnp.sqrt(_squared_distance(frame, 0.0) + 1e-30)
+
+    frames = once(direction, outputs.reshape(-1, outputs.shape[-1]), choice)
+    return abx(frames.reshape(*phones.shape, -1), phones, choice)
+
+
+MEASURES = {"paper": paper, "balanced": balanced, "abx": abx, "whole-phones": whole_phones}
+
+
+def moments(
+    measure: str | Traced, midpoints: jax.Array, durations: jax.Array, frames: jax.Array
+) -> jax.Array:
+    """The steps whose outputs a measure needs, for `(lives, tokens)` tokens in tests of `(lives,)` frames.
+
+    Those are the midpoints or, for whole phones, the middle of each third of each token.
+    """
+    if measure != "whole-phones":
+        return midpoints
+    steps = midpoints[..., None] + (durations[..., None] + 1) // 3 * np.array([-1, 0, 1], np.int32)
+    return jnp.clip(steps.reshape(len(steps), -1), 0, frames[:, None] - 1)
 
 
 def frozen_fitness(fitness: Fitness, outputs: int, tokens: int = BLOCK) -> Traced:
@@ -93,7 +117,7 @@ def _pair_sums(outputs: jax.Array, phones: jax.Array, choice: Engine) -> tuple[j
     return *ordered_sum(sums[:, :2]).T, count * (count - 1) // 2 - same, same
 
 
-def _squared_distance(points: jax.Array, others: jax.Array) -> jax.Array:
+def _squared_distance(points: jax.Array, others: jax.Array | float) -> jax.Array:
     """Summed one output after another, so that equal distances tie in members of any kind."""
     return functools.reduce(jnp.add, jnp.square(points - others))
 
