@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from innately.datasets.speech.settings import CorpusSettings
-from innately.datasets.speech.spectra import BANDS
 from innately.evo.frontend import Frontend
 from innately.evo.strategy import Strategy
 from innately.evo.validation import Validation
+from innately.evo.variation import MOST_LEVELS, Cost, Vary
 from innately.settings import Settings
-from innately.sweep import Levels, SweptSettings, combinations
+from innately.sweep import Levels, SweptSettings, at_point, combinations
 
 FRAME_MS = 10.0
 MOST_BANDS = 1024
@@ -52,6 +52,14 @@ SWEEPABLE = (
     "time_constant_mutation_rate",
     "time_constant_step",
     "size_mutation_rate",
+    "vary.snr",
+    "vary.snr_spread",
+    "vary.ear_shift",
+    "vary.ear_stretch",
+    "vary.ear_gain",
+    "vary.ear_offset",
+    "cost.connections",
+    "cost.genes",
 )
 
 
@@ -75,6 +83,8 @@ class EvolveConfig(SweptSettings):
 
     corpus: Path | None = None
     """A folder of labelled speech. Without one, the built-in synthesiser speaks."""
+    features: Path | None = None
+    """A folder with a `.npy` file for each recording of `corpus`, to hear in place of its audio."""
     labels: CorpusSettings = CorpusSettings()
     """How the corpus's labels are read."""
     split_seed: int = Field(default=0, ge=0, lt=2**31)
@@ -92,8 +102,8 @@ class EvolveConfig(SweptSettings):
     """A JSON file of genomes that take the first places in each first population."""
 
     inputs: Sizes = (4,) * 16
-    """The size of each input subnetwork, from low to high frequencies. They add up to the model's bands:
-    64 for the paper's."""
+    """The size of each input subnetwork, from low to high frequencies. Sizes that add up to 64 are scaled
+    to a front end of another width."""
     hidden: Sizes = ()
     """The size of each hidden subnetwork."""
     outputs: Sizes = Field(default=(1,) * 8, min_length=1)
@@ -145,6 +155,10 @@ class EvolveConfig(SweptSettings):
     """`paper`: the signed distance, averaged over all pairs of phone tokens (the averaging is ours).
     `balanced`: the mean distance between different phones less that within a phone. `abx`: the share of ABX
     trials that go right."""
+    vary: Vary = Vary()
+    """How lives differ in language, noise and ear. Ours."""
+    cost: Cost = Cost()
+    """What fitness charges for. Ours."""
 
     search: str = Field(default="genetic", max_length=200)
     """`genetic` is the paper's algorithm. Any of evosax's, such as `Sep_CMA_ES`, or a name that you gave to
@@ -198,7 +212,8 @@ class EvolveConfig(SweptSettings):
         if not self.sweep:
             return [self]
         rest = self.model_dump(exclude={"sweep"})
-        return [self.model_validate(rest | point) for point in combinations(dict(sorted(self.sweep.items())))]
+        points = combinations(dict(sorted(self.sweep.items())))
+        return [self.model_validate(at_point(rest, point)) for point in points]
 
     @property
     def runs(self) -> int:
@@ -207,9 +222,7 @@ class EvolveConfig(SweptSettings):
 
     @model_validator(mode="after")
     def _check_genomes(self) -> Self:
-        for inputs, hidden, outputs, _ in self.shapes():
-            if self.model == "paper" and sum(inputs) != BANDS:
-                raise ValueError(f"inputs must add up to the spectrum's {BANDS} bands, not to {sum(inputs)}")
+        for _, hidden, outputs, _ in self.shapes():
             grown = [max(size, self.largest_hidden) for size in hidden] if self.size_mutation_rate else hidden
             if sum(grown) + sum(outputs) > MOST_UNITS:
                 raise ValueError(f"hidden and outputs may hold {MOST_UNITS} units together at most")
@@ -250,8 +263,10 @@ class EvolveConfig(SweptSettings):
     @model_validator(mode="after")
     def _check_sweep(self) -> Self:
         try:
-            self.points()
+            points = self.points()
         except ValidationError as error:
             first = error.errors()[0]
             raise ValueError(": ".join(map(str, ["in the sweep", *first["loc"], first["msg"]]))) from None
+        if len({level for point in points for level in point.vary.levels()}) > MOST_LEVELS:
+            raise ValueError(f"vary.snr and vary.snr_spread may give {MOST_LEVELS} levels of noise at most")
         return self

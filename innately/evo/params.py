@@ -33,6 +33,15 @@ class Params(NamedTuple):
     time_constant_mutation_rate: Array
     time_constant_step: Array
     size_mutation_rate: Array
+    snr: Array
+    snr_steps: Array
+    """How many levels of noise lie on either side of `snr`."""
+    ear_shift: Array
+    log_ear_stretch: Array
+    log_ear_gain: Array
+    ear_offset: Array
+    connection_cost: Array
+    gene_cost: Array
 
     def at(self, points: Array) -> "Params":
         """The params at these points of the sweep."""
@@ -48,11 +57,19 @@ def params_of(config: EvolveConfig) -> Params:
 
 
 def _values(config: EvolveConfig) -> list[float]:
-    own_rate = config.coefficient_mutation_rate
+    own_rate, vary = config.coefficient_mutation_rate, config.vary
     values = dict(config) | {
         "log_range": math.log(config.longest_ms / config.shortest_ms),
         "train_frames": round(100 * config.train_seconds),
         "test_frames": round(100 * config.test_seconds),
         "coefficient_mutation_rate": config.mutation_rate if own_rate is None else own_rate,
+        "snr": vary.snr or 0.0,
+        "snr_steps": len(vary.levels()) // 2,
+        "ear_shift": vary.ear_shift,
+        "log_ear_stretch": math.log(vary.ear_stretch),
+        "log_ear_gain": math.log(vary.ear_gain),
+        "ear_offset": vary.ear_offset,
+        "connection_cost": config.cost.connections,
+        "gene_cost": config.cost.genes,
     }
     return [values[name] for name in Params._fields]

@@ -10,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from innately import draws, engine
-from innately.datasets.speech import Corpus
+from innately.datasets.speech import Corpus, Recording
 from innately.evo import life, validation
-from innately.evo.batching import on_every_device, once
+from innately.evo.batching import on_every_device, once, rounded
 from innately.evo.coding import Directions, decode
 from innately.evo.config import EvolveConfig
+from innately.evo.ears import Ears
 from innately.evo.equations import equations_of, with_digest_of
 from innately.evo.fitness import BLOCK, MEASURES, Fitness, frozen_fitness
 from innately.evo.founders import Founders
@@ -23,7 +24,9 @@ from innately.evo.hearing import Ear, calibrated
 from innately.evo.life import Simulator
 from innately.evo.params import Params, params_of
 from innately.evo.plasticity import Rule
-from innately.evo.tape import Extent, Tape, check_corpus, exposure, record
+from innately.evo.tape import Extent, Tape, exposure, record
+from innately.evo.width import fitted
+from innately.evo.world import World, check_corpus
 from innately.identity import Traced
 from innately.search.loop import score_all
 
@@ -38,6 +41,8 @@ class Evaluation(NamedTuple):
     lives: int
     fitness: str | Traced
     directions: Directions = ()
+    ears: Ears | None = None
+    charges: bool = False
 
     @classmethod
     def of(
@@ -45,12 +50,14 @@ class Evaluation(NamedTuple):
     ) -> "Evaluation":
         lives, outputs = max(point.lives for point in config.points()), simulator.packing.outputs
         measure = config.fitness if fitness is None else frozen_fitness(fitness, outputs, extent.tokens)
-        return cls(simulator, extent, lives, measure, config.strategy.directions)
+        ears = Ears.of(config, simulator.packing.bands)
+        charges = any(point.cost.connections or point.cost.genes for point in config.points())
+        return cls(simulator, extent, lives, measure, config.strategy.directions, ears, charges)
 
     @property
     def chunk(self) -> int:
         """How many genomes to score at a time."""
-        packing, (train, test, tokens) = self.simulator.packing, self.extent
+        packing, (train, test, tokens, _) = self.simulator.packing, self.extent
         weights = sum(len(receivers) * senders.size for receivers, senders in packing.pairs())
         numbers = train + test * (1 + packing.outputs) + tokens * tokens // BLOCK + 12 * weights
         budget = BYTES_PER_CHUNK["cpu" if jax.default_backend() == "cpu" else "accelerator"]
@@ -82,24 +89,34 @@ def evaluate(
         lambda x: jnp.repeat(x, evaluation.lives, axis=0),
         (life.develop(simulator, genomes, params.learning_rate), params),
     )
-    lived, test_frames = number < own.lives, jnp.minimum(own.test_frames, extent.test)
+    lived, keys = number < own.lives, jax.vmap(draws.branch)(keys[genome], number)
+    if evaluation.ears:
+        ears = once(evaluation.ears.draw, (draws.branch(keys, "ear"), own), simulator.engine)
+        phenotype = phenotype._replace(ear=ears)
 
-    def begin(
-        key: draws.Key, number: Array, connected: life.Blocks, scale: jax.Array, test: jax.Array
-    ) -> tuple:
-        key = draws.branch(key, number)
-        memory = life.birth(simulator, connected, draws.branch(key, "birth"), scale)
-        return memory, exposure(tape, extent, draws.branch(key, "speech"), test)
+    def begin(key: draws.Key, connected: life.Blocks, params: Params) -> tuple:
+        memory = life.birth(simulator, connected, draws.branch(key, "birth"), params.birth_scale)
+        return memory, exposure(tape, extent, draws.branch(key, "speech"), params)
 
-    memory, heard = jax.vmap(begin)(keys[genome], number, phenotype.connected, own.birth_scale, test_frames)
+    memory, heard = jax.vmap(begin)(keys, phenotype.connected, own)
     memory = life.train(simulator, phenotype, memory, tape.frames, heard.train_rows, own.train_frames * lived)
-    test = tape.frames, heard.test_rows, test_frames * lived, heard.at
+    test = tape.frames, heard.test_rows, heard.test_frames * lived, heard.at
     outputs = life.respond(simulator, phenotype, memory, *test)
     scores = jnp.where(
         jnp.isfinite(outputs).all((1, 2)), _measure(evaluation, outputs, heard.phones), jnp.nan
     )
     scores = jnp.where(lived, scores, 0.0).reshape(count, -1)
-    return once(mean_of_lives, (scores, params.lives), simulator.engine)
+    fitness = once(mean_of_lives, (scores, params.lives), simulator.engine)
+    return fitness - jax.vmap(charge)(genomes, params) if evaluation.charges else fitness
+
+
+def charge(genome: Genome, params: Params) -> jax.Array:
+    """What a genome pays for its connections and its genes."""
+    sizes = genome.sizes.astype(jnp.int32)
+    connections = (sizes[:, None] * sizes * (genome.connections > 0)).sum()
+    used = jnp.zeros(len(genome.rules) + 1, bool).at[genome.connections].set(True)[1:]
+    genes = (used[:, None] & (genome.rules != 0)).sum()
+    return rounded(params.connection_cost * connections) + rounded(params.gene_cost * genes)
 
 
 def mean_of_lives(scores_and_count: tuple[jax.Array, jax.Array]) -> jax.Array:
@@ -122,6 +139,8 @@ def scorer(
     like: Sequence[Genome] = (),
     rule: Rule | None = None,
     fitness: Fitness | None = None,
+    corpora: Sequence[Corpus] = (),
+    noise: Sequence[Recording] = (),
 ) -> Callable[[Genome, jax.Array], jax.Array]:
     """A jittable `score(genomes, key)` that gives the `(genomes,)` fitness of a population.
 
@@ -135,14 +154,17 @@ def scorer(
         like: Further genomes to make room for.
         rule: A plasticity rule to use in place of the model's.
         fitness: A measure to use in place of `config.fitness`.
+        corpora: The further corpora that `vary.corpora` stands for.
+        noise: The recordings that `vary.noise` stands for.
     """
-    config = config.model_copy(update={"sweep": {}})
+    config = fitted(config, corpus).model_copy(update={"sweep": {}})
     train = validation.split(corpus, config.validation, config.split_seed).train
     check_corpus(train)
     config, equations = with_digest_of(config, rule), equations_of(config, rule)
     config = calibrated(config, equations, train)
     simulator = Simulator(equations, Founders.of(config, like).packing, config.engine)
-    tape, extent = record(train, config, Ear(equations, config.frontend), 0)
+    world = World(config, corpus, corpora, noise)
+    tape, extent = record(train, config, Ear(equations, config.frontend), 0, world)
     score = _PopulationScore(Evaluation.of(config, simulator, extent, fitness), config.shared_lives)
     return jax.tree_util.Partial(score, on_every_device(tape), params_of(config))
 

@@ -35,7 +35,7 @@ def without_unused(config: EvolveConfig, *, own_fitness: bool = False) -> Evolve
     for name in unused_settings(
         config, own_fitness=own_fitness, has_hidden=any(s[1] for s in config.shapes())
     ):
-        group, _, own = name.rpartition(".")
+        group, own = name.split(".", 1) if "." in name else ("", name)
         del (settings[group] if group else settings)[own]
     return EvolveConfig(**settings)
 
@@ -43,14 +43,18 @@ def without_unused(config: EvolveConfig, *, own_fitness: bool = False) -> Evolve
 def _unread(
     config: EvolveConfig, own_fitness: bool, has_hidden: bool
 ) -> Iterator[tuple[tuple[str, ...], str]]:
-    if config.corpus is None:
+    if config.corpus is None and not config.vary.corpora:
         yield ("labels",), "no corpus is read from a folder"
+    if config.corpus is None:
+        yield ("features",), "no corpus is read from a folder"
     if own_fitness:
         yield ("fitness",), "you gave a fitness of your own"
     if config.frontend.level != "running":
         yield ("frontend.lowest_level",), "frontend.level is not running"
     if config.frontend.normalise != "running":
         yield ("frontend.mean",), "frontend.normalise is not running"
+    if not any(point.vary.levels() for point in config.points()):
+        yield ("vary.snr_spread",), "vary.snr is not set"
     if not any(point.train_seconds for point in config.points()):
         yield ("learning_rate",), "train_seconds is 0"
     if config.search == "genetic":

@@ -19,8 +19,6 @@ from innately.evo.params import params_of
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"inputs": [4, 4]}, "64 bands"),
-        ({"variants": [{"inputs": [65]}]}, "64 bands"),
         ({"hidden": [200, 100]}, "256 units"),
         ({"shortest_ms": 3}, "3.6"),
         ({"first_shortest_ms": 500}, "first_longest_ms"),
@@ -49,10 +47,13 @@ def test_every_sweepable_setting_reaches_the_params(name):
         [150, 200]
         if name.endswith("_ms")
         else [1, 2]
-        if name.endswith(("lives", "size", "limit"))
+        if name.endswith(("lives", "size", "limit", "stretch", "gain"))
+        else [5, 10]
+        if name.endswith("spread")
         else [0.5, 1]
     )
-    config = EvolveConfig(sweep={name: values}, selection="tournament", coefficients="real", hidden=[2])
+    needed = {"selection": "tournament", "coefficients": "real", "hidden": [2], "vary": {"snr": 0}}
+    config = EvolveConfig(sweep={name: values}, **needed)
     assert any(column[0] != column[1] for column in params_of(config))
 
 

@@ -8,25 +8,28 @@ from innately.evo import tape as tapes
 from innately.evo.config import EvolveConfig
 from innately.evo.equations import equations_of
 from innately.evo.hearing import Ear
+from innately.evo.params import params_of
 
 EAR = Ear(equations_of(EvolveConfig()), EvolveConfig().frontend)
 KEYS = np.random.default_rng(0).integers(2**32, size=(300, 2), dtype=np.uint32)
 
 
-def numbered(lengths):
+def numbered(lengths, first=0, labels="ab"):
     """Each frame's first two bands give its recording and its place. Every third frame is a phone."""
     spectra = [np.zeros((length, 64)) for length in lengths]
-    for number, spectrum in enumerate(spectra):
+    for number, spectrum in enumerate(spectra, first):
         spectrum[:, 0], spectrum[:, 1] = number / 1024, np.arange(len(spectrum)) / 1024
     phones = [
-        [((t + 0.1) / 100, (t + 0.9) / 100, "ab"[t % 2]) for t in range(0, length, 3)] for length in lengths
+        [((t + 0.1) / 100, (t + 0.9) / 100, labels[t // 3 % len(labels)]) for t in range(0, length, 3)]
+        for length in lengths
     ]
-    return Corpus.from_arrays(spectra, phones, [str(number) for number in range(len(lengths))])
+    return Corpus.from_arrays(spectra, phones, [str(first + number) for number in range(len(lengths))])
 
 
-def lives(corpus, config):
-    tape, extent = tapes.record(corpus, config, EAR, 0)
-    draw = jax.jit(jax.vmap(lambda key, tape: tapes.exposure(tape, extent, key, extent.test), (0, None)))
+def lives(corpus, config, world=None):
+    tape, extent = tapes.record(corpus, config, EAR, 0, world)
+    params = params_of(config).at(0)
+    draw = jax.jit(jax.vmap(lambda key, tape: tapes.exposure(tape, extent, key, params), (0, None)))
     heard = jax.tree.map(np.asarray, draw(KEYS, tape))
     return np.rint(1024 * tape.frames[:, :2, 0]).astype(int), heard
 
@@ -35,7 +38,8 @@ def test_a_life_is_tested_on_other_recordings_at_every_midpoint():
     frames, heard = lives(
         numbered([40, 55, 31, 60, 47, 52, 38, 44]), EvolveConfig(train_seconds=1, test_seconds=0.7)
     )
-    for train, test, at, phones in zip(*heard, strict=True):
+    for train, test, _, at, phones, durations in zip(*heard, strict=True):
+        assert (durations == 1).all()
         assert len(set(train)) == 100 and len(set(test)) == 70
         assert not set(frames[train, 0]) & set(frames[test, 0])
         places = frames[test, 1]

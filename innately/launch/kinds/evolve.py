@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from innately.errors import InputError
 from innately.launch.kinds.kind import Kind, typed
 from innately.launch.progress import progress_bar
 
@@ -28,7 +29,31 @@ def inputs(config: EvolveConfig, objects: Mapping[str, Any], shown: bool) -> dic
     if config.seed_genomes and "seeds" not in found:
         text = read_text(config.seed_genomes, MOST_GENOME_BYTES)
         found["seeds"] = genomes_from_json(text, source=str(config.seed_genomes))
-    return found if "corpus" in found else found | {"corpus": load_speech(config, shown=shown)}
+    if "corpus" not in found:
+        found["corpus"] = load_speech(config, shown=shown)
+    return found | _surroundings(config, found, shown)
+
+
+def _surroundings(config: EvolveConfig, objects: Mapping[str, Any], shown: bool) -> dict[str, Any]:
+    """The further corpora and the sounds among which lives vary, if there are any."""
+    from innately.datasets.speech import Corpus, load_audio
+
+    corpora, noise = objects.get("corpora", config.vary.corpora), objects.get("noise", config.vary.noise)
+    if "corpora" in objects and not (
+        isinstance(corpora, list | tuple) and all(isinstance(each, Corpus) for each in corpora)
+    ):
+        raise InputError("corpora must be a list of Corpus objects; give folders as vary.corpora")
+    if not isinstance(noise, Corpus | Path | None):
+        raise InputError("noise must be a Corpus; give a folder as vary.noise")
+    found: dict[str, Any] = {}
+    if corpora:
+        found["corpora"] = [
+            each if isinstance(each, Corpus) else load_speech(config, each, shown=shown) for each in corpora
+        ]
+    if isinstance(noise, Path):
+        with progress_bar("sounds read", 0, shown=shown) as update:
+            noise = load_audio(noise, update)
+    return found if noise is None else found | {"noise": noise.recordings}
 
 
 def load_speech(
@@ -63,9 +88,9 @@ EVOLVE = Kind(
     study="innately.evo.study:Evolution",
     inputs=inputs,
     report="innately.reports.evolve.sections",
-    paths=("corpus", "seed_genomes"),
+    paths=("corpus", "features", "seed_genomes"),
     copied=(("seed_genomes", "seed-genomes.json"),),
-    objects=("corpus", "rule", "fitness", "search", "seeds"),
+    objects=("corpus", "rule", "fitness", "search", "seeds", "corpora", "noise"),
     format1="innately.evo.format1",
     length="generations",
     uncompared=("labels.mixed_phones",),
