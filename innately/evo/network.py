@@ -12,6 +12,7 @@ import numpy as np
 
 from innately import draws
 from innately.datasets.speech import Recording
+from innately.datasets.speech.features import is_like_spectrum
 from innately.errors import InputError
 from innately.evo import life
 from innately.evo.config import UNKNOWN, EvolveConfig
@@ -105,9 +106,13 @@ class Network:
         if not self.hears_audio and (not isinstance(sound, Recording) or sound.has_audio):
             raise InputError(
                 "this network evolved on features of your own, so it cannot hear audio; "
-                "give the same kind of features to result.network.encode"
+                "give it the same kind of features, as .npy files or to result.network.encode"
             )
-        return Ear(self.equations(), self.config.frontend).spectrum(sound, level)
+        ear = Ear(self.equations(), self.config.frontend)
+        found, given = ear.spectrum(sound, level), isinstance(sound, Recording) and not sound.has_audio
+        if given and self.hears_audio and not ear.own and not is_like_spectrum(found):
+            raise InputError("this network evolved on audio, so it cannot hear features of another kind")
+        return found
 
     def encode(self, spectrum: np.ndarray) -> np.ndarray:
         """The `(frames, outputs)` code of a recording's `(frames, bands)` spectrum, without learning."""

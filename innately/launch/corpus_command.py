@@ -26,13 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     about = actions.add_parser("info", help="say what a folder of speech holds, and what is skipped")
     about.add_argument("path", type=Path, metavar="PATH", help="a folder of recordings and their labels")
+    about.add_argument(
+        "--features", type=Path, metavar="FOLDER", help=".npy files to read in place of its audio"
+    )
     about.add_argument("--json", action="store_true", help="print JSON")
     about.add_argument(
         "--set",
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="how labels are read: tier, fold, sa_sentences, stress, speakers, label_rate or mixed_phones",
+        help="how labels are read: tier, fold, sa_sentences, stress, speakers, label_rate, feature_rate or "
+        "mixed_phones",
     )
     fetch = actions.add_parser("download", help="fetch an open corpus with phone labels")
     fetch.add_argument("name", metavar="NAME", help="librispeech")
@@ -41,24 +45,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.action == "info":
-        info(arguments.path, arguments.json, label_settings(arguments.set))
+        info(arguments.path, arguments.json, label_settings(arguments.set), arguments.features)
     else:
         download(arguments.name, arguments.out)
 
 
-def info(path: Path, as_json: bool = False, settings: CorpusSettings | None = None) -> None:
-    """Print what a corpus holds. A folder with no labels at all is described as plain audio."""
-    from innately.datasets.speech import load_audio, load_corpus
+def info(
+    path: Path, as_json: bool = False, settings: CorpusSettings | None = None, features: Path | None = None
+) -> None:
+    """Print what a corpus holds. A folder with no labels at all is described without them."""
+    from innately.datasets.speech import CorpusSettings, load_audio, load_corpus, load_features
     from innately.datasets.speech.pairing import NoLabelsError
 
     try:
         with _file_progress() as progress:
-            corpus = load_corpus(path, settings, progress)
+            corpus = load_corpus(path, settings, progress, features=features)
     except NoLabelsError as error:
-        if settings and settings.model_dump(exclude_defaults=True):
+        given = (settings or CorpusSettings()).model_dump(exclude_defaults=True)
+        rate = given.pop("feature_rate", None) if error.of_features else None
+        if given or features:
             raise
         with _file_progress() as progress:
-            corpus = load_audio(path, progress)
+            corpus = load_features(path, rate, progress) if error.of_features else load_audio(path, progress)
         corpus = replace(corpus, skipped=tuple(sorted({*corpus.skipped, *error.skipped})))
     if unused := corpus.unused_settings:
         raise InputError("\n".join(f"nothing uses the setting {name}: {why}" for name, why in unused.items()))
@@ -101,6 +109,7 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
         "speakers": len(corpus.speakers),
         "speaker_names": corpus.speakers,
         "seconds": round(corpus.seconds, 3),
+        **({} if corpus.has_audio else {"features": corpus.bands}),
         "phones": corpus.phones,
         "skipped": [{"file": file, "why": why} for file, why in corpus.skipped],
         "suspect": [{"label": label, "why": why} for label, why in _suspects(corpus)],
@@ -111,7 +120,7 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
 
 def _description(corpus: Corpus) -> str:
     speakers = f"Speakers: {_some(corpus.speakers, _SPEAKERS_NAMED)}"
-    paragraphs = [f"Found {_size(corpus)}.", speakers, *corpus.notes, *_use(corpus)]
+    paragraphs = [f"Found {_size(corpus)}.", speakers, *_features(corpus), *corpus.notes, *_use(corpus)]
     for why, labels in _by_reason(_suspects(corpus)).items():
         paragraphs.append(
             f"Check {_count(len(labels), 'suspect label')} ({why}): {_some(labels, _LABELS_NAMED)}"
@@ -123,6 +132,17 @@ def _description(corpus: Corpus) -> str:
     )
 
 
+def _features(corpus: Corpus) -> list[str]:
+    if corpus.has_audio:
+        return []
+    low, high = zip(
+        *((each.min(), each.max()) for each in (r.spectrum for r in corpus.recordings)), strict=True
+    )
+    return [
+        f"They are features, not audio: {corpus.bands:,} a frame, from {min(low):.3g} to {max(high):.3g}."
+    ]
+
+
 def _size(corpus: Corpus) -> str:
     seconds = corpus.seconds
     length = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} minutes"
@@ -132,8 +152,9 @@ def _size(corpus: Corpus) -> str:
 
 def _use(corpus: Corpus) -> list[str]:
     if not corpus.phones:
+        what = "audio" if corpus.has_audio else "folder"
         return [
-            "There are no phone labels to read, so this audio serves only `encode` and `probe --exposure`."
+            f"There are no phone labels to read, so this {what} serves only `encode` and `probe --exposure`."
         ]
     counts = ", ".join(f"{label} {count}" for label, count in corpus.phones.items())
     phones = (

@@ -1,7 +1,7 @@
 """Speech: corpora from files or arrays, their spectra, and a synthesiser that needs no download."""
 
 from innately.datasets.speech.corpus import Corpus, describe_changes
-from innately.datasets.speech.load import load_audio, load_corpus
+from innately.datasets.speech.load import load_audio, load_corpus, load_features
 from innately.datasets.speech.recording import Recording
 from innately.datasets.speech.settings import CorpusSettings
 from innately.datasets.speech.spectra import BANDS, HOP, RATE, level, spectrum
@@ -20,6 +20,7 @@ __all__ = [
     "level",
     "load_audio",
     "load_corpus",
+    "load_features",
     "spectrum",
     "synthetic_corpus",
 ]

@@ -6,9 +6,11 @@ import numpy as np
 
 from innately.datasets.speech.alignment import Alignment, check_fit
 from innately.datasets.speech.audio import to_mono_16k
+from innately.datasets.speech.features import FRAME_RATE, Timing, check_timing, in_frames, is_like_spectrum
+from innately.datasets.speech.npy import common_width, finite
 from innately.datasets.speech.recording import Recording, spans_of
 from innately.datasets.speech.sounds import MemorySound
-from innately.datasets.speech.spectra import BANDS, HOP, spectrum
+from innately.datasets.speech.spectra import HOP, RATE, spectrum
 from innately.datasets.speech.tags import unbracketed, without_tags
 from innately.errors import InputError, suggestion
 
@@ -21,6 +23,7 @@ def recordings_from_arrays(
     speakers: Sequence[str],
     rate: float | None,
     test_speakers: Collection[str],
+    feature_rate: float | None,
 ) -> tuple[Recording, ...]:
     """The checked recordings of `Corpus.from_arrays`, named by their numbers."""
     if not len(arrays) == len(phones) == len(speakers) > 0:
@@ -34,11 +37,13 @@ def recordings_from_arrays(
     labels = {label for alignment in alignments for label in alignment.labels}
     speech = without_tags({unbracketed(label) for label in labels})
     kept = {label: label for label in labels if unbracketed(label) in speech}
+    if feature_rate is not None and (rate is not None or not 1 <= feature_rate <= RATE):
+        raise InputError(f"feature_rate is for arrays without `rate`, and lies from 1 to {RATE:,}")
+    sounds = (
+        _from_features(arrays, alignments, feature_rate) if rate is None else _heard(arrays, alignments, rate)
+    )
     recordings = []
-    for number, (array, alignment, speaker) in enumerate(zip(arrays, alignments, names, strict=True)):
-        source = f"recording {number}"
-        sound = _from_spectrum(array, source) if rate is None else from_waveform(array, rate, source)
-        check_fit(alignment.end, sound, source, "times must be in seconds", partial=True)
+    for number, (sound, alignment, speaker) in enumerate(zip(sounds, alignments, names, strict=True)):
         spoken = alignment.relabelled(kept)
         part = None if not tested else "test" if speaker in tested else "train"
         recordings.append(
@@ -66,15 +71,29 @@ def _alignment(intervals: Iterable[tuple[float, float, str]], source: str) -> Al
     return Alignment.checked(rows, source)
 
 
-def _from_spectrum(array: np.ndarray, source: str) -> MemorySound:
-    bands = _numbers(array, source)
-    if bands.ndim != 2 or bands.shape[1] != BANDS or not len(bands):
-        raise InputError(
-            f"{source} has shape {bands.shape}, not (frames, {BANDS}); for waveforms, give `rate`"
-        )
-    if not ((bands >= 0) & (bands <= 1)).all():
-        raise InputError(f"{source} is a spectrum, so its values must lie in 0…1")
-    return MemorySound(bands)
+def _from_features(
+    arrays: Sequence[np.ndarray], alignments: list[Alignment], rate: float | None
+) -> list[MemorySound]:
+    named = {f"recording {n}": _numbers(array, f"recording {n}") for n, array in enumerate(arrays)}
+    for source, array in named.items():
+        if array.ndim != 2 or not array.size:
+            raise InputError(
+                f"{source} has shape {array.shape}, not (frames, dimensions); for waveforms, give `rate`"
+            )
+        finite(array, source)
+    common_width({source: array.shape for source, array in named.items()})
+    pairs = zip(named.items(), alignments, strict=True)
+    timings = [Timing(source, array.shape, alignment.end) for (source, array), alignment in pairs]
+    sure = rate is not None or all(map(is_like_spectrum, named.values()))
+    check_timing(timings, rate or FRAME_RATE, partial=sure)
+    return [MemorySound(in_frames(array, rate or FRAME_RATE)) for array in named.values()]
+
+
+def _heard(arrays: Sequence[np.ndarray], alignments: list[Alignment], rate: float) -> list[MemorySound]:
+    sounds = [from_waveform(array, rate, f"recording {n}") for n, array in enumerate(arrays)]
+    for n, (sound, alignment) in enumerate(zip(sounds, alignments, strict=True)):
+        check_fit(alignment.end, sound, f"recording {n}", "times must be in seconds", partial=True)
+    return sounds
 
 
 def from_waveform(array: np.ndarray, rate: float, source: str) -> MemorySound:

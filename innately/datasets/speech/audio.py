@@ -27,15 +27,21 @@ _CANCELLED = 0.01  # a mix with less than this share of the loudest channel's po
 
 def open_sound(path: Path) -> tuple[CachedSound, int]:
     """A file's sound, not yet decoded, and its own sampling rate."""
+    length, rate = length_and_rate(path)
+    with path.open("rb") as raw:
+        digest = hashlib.file_digest(raw, "sha256").hexdigest()[:24]
+    samples = length * RATE // rate
+    return CachedSound(digest, samples, partial(_read, path.absolute(), stamp_of(path), samples)), rate
+
+
+def length_and_rate(path: Path) -> tuple[int, int]:
+    """A file's number of samples and its sampling rate, from its header."""
     with _opened(path) as file:
         rate, length = file.samplerate, file.frames
     _check_rate(rate, str(path))
     if length > MOST_HOURS * 3600 * rate:
         raise InputError(f"{path} is damaged, or longer than the limit of {MOST_HOURS} hours for one file")
-    with path.open("rb") as raw:
-        digest = hashlib.file_digest(raw, "sha256").hexdigest()[:24]
-    samples = length * RATE // rate
-    return CachedSound(digest, samples, partial(_read, path.absolute(), _stamp(path), samples)), rate
+    return length, rate
 
 
 def to_mono_16k(samples: np.ndarray, rate: float, source: str) -> np.ndarray:
@@ -65,15 +71,19 @@ def _check_rate(rate: float, source: str) -> None:
         )
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def stamp_of(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
 
+def check_unchanged(path: Path, stamp: tuple[int, int]) -> None:
+    if stamp_of(path) != stamp:
+        raise InputError(f"{path} has changed since the corpus was loaded")
+
+
 def _read(path: Path, stamp: tuple[int, int], samples: int) -> np.ndarray:
     with _opened(path) as file:
-        if _stamp(path) != stamp:
-            raise InputError(f"{path} has changed since the corpus was loaded")
+        check_unchanged(path, stamp)
         audio = to_mono_16k(file.read(dtype="float32"), file.samplerate, str(path))
     if len(audio) < samples - RATE // 5:  # an MP3's header gives its length only roughly
         raise InputError(f"{path} is cut short: it holds {len(audio) / RATE:.2f} of {samples / RATE:.2f} s")

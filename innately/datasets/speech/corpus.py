@@ -9,13 +9,13 @@ from operator import attrgetter
 import numpy as np
 
 from innately.datasets.speech.arrays import recordings_from_arrays
+from innately.datasets.speech.names import first_few
 from innately.datasets.speech.recording import Recording
 from innately.datasets.speech.sounds import digest_of
 from innately.datasets.speech.spectra import BANDS
 from innately.errors import InputError
 
 TEST_SHARE = 0.25
-_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +41,15 @@ class Corpus:
         *,
         rate: float | None = None,
         test_speakers: Collection[str] = (),
+        feature_rate: float | None = None,
     ) -> "Corpus":
         """A corpus from memory, with one entry of each sequence for each recording.
 
         `arrays` are (samples,) or (samples, channels) waveforms at `rate` samples a second or, without
-        `rate`, (frames, 64) spectra in 0…1 at 100 frames a second. `phones` are (start, end, label), in
-        seconds. Without `test_speakers`, `split` draws some.
+        `rate`, (frames, dimensions) features at `feature_rate` frames a second, by default 100. `phones` are
+        (start, end, label), in seconds. Without `test_speakers`, `split` draws some.
         """
-        return cls(recordings_from_arrays(arrays, phones, speakers, rate, test_speakers))
+        return cls(recordings_from_arrays(arrays, phones, speakers, rate, test_speakers, feature_rate))
 
     def __repr__(self) -> str:
         kind = "synthetic " if self.synthetic else ""
@@ -170,9 +171,3 @@ def describe_changes(before: Mapping[str, str], after: Mapping[str, str]) -> str
     for index, what in enumerate(["changed audio", "changed labels", "changed speaker or part"]):
         changes[what] = [n for n in differing if before[n].split(":")[index] != after[n].split(":")[index]]
     return "; ".join(f"{what}: {first_few(names)}" for what, names in changes.items() if names)
-
-
-def first_few(names: Sequence[str]) -> str:
-    """Some names, and how many more there are."""
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -31,6 +31,7 @@ class Files:
     path: Path
     """The folder, or the one file, that was asked for."""
     audio: dict[str, Path] = field(default_factory=dict)
+    """The audio or, after `take_arrays`, the `.npy` files that stand in for it."""
     others: list[Path] = field(default_factory=list)
     """Every file that is not audio."""
     skipped: list[tuple[str, str]] = field(default_factory=list)
@@ -60,9 +61,16 @@ class Files:
 
     def skip(self, path: Path, why: str, recording: str | None = None) -> None:
         """Leave out a file, or one of the recordings that it lists."""
-        self.skipped.append(
-            (path.relative_to(self.root).as_posix() + (f"#{recording}" if recording else ""), why)
-        )
+        shown = path.relative_to(self.root) if path.is_relative_to(self.root) else path
+        self.skipped.append((shown.as_posix() + (f"#{recording}" if recording else ""), why))
+
+    def arrays(self) -> dict[str, Path]:
+        """The `.npy` files, by recording name."""
+        return _best_of_each(self, [*self.audio.values(), *self.others], (".npy",))
+
+    def take_arrays(self, arrays: dict[str, Path]) -> None:
+        """Let these files of features stand in for audio."""
+        self.audio, self.others = arrays, [path for path in self.others if path.suffix.lower() != ".npy"]
 
 
 def find_files(path: Path) -> Files:

@@ -15,6 +15,7 @@ from innately.datasets.speech.tags import look_like_words
 from innately.errors import InputError
 
 _ALIGNMENT_NAME = re.compile(r"align|phone|label|textgrid|ctm|mlf|^ali\.", re.IGNORECASE)
+NO_SOUND = "no audio file has its name"
 _SPARE = "other labels are read in its place"
 
 
@@ -24,6 +25,9 @@ class NoLabelsError(InputError):
     def __init__(self, files: Files) -> None:
         self.skipped = tuple(sorted(files.skipped))
         remedy = files.first_skipped() or f" ({FORMS_READ}); a forced aligner makes them"
+        self.of_features = any(path.suffix.lower() == ".npy" for path in files.audio.values())
+        if self.of_features:
+            remedy += ". If they are elsewhere, give their folder as the corpus, and this one as `features`"
         super().__init__(f"{files.path} has no phone labels that can be read{remedy}")
 
 
@@ -136,7 +140,7 @@ def _place(labels: Labels) -> str | None:
 def _unpaired(name: str, files: Files) -> str:
     if _stem(name) in files.stems:
         return "its name fits no audio beside it, and no single file without labels elsewhere"
-    return "no audio file has its name"
+    return NO_SOUND
 
 
 def _skip_unread(others: list[Path], unlabelled: list[str], files: Files) -> None:

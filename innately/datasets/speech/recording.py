@@ -57,7 +57,10 @@ class Recording:
 
     @property
     def spectrum(self) -> np.ndarray:
-        """(frames, 64) float32 in 0…1. Each use reads it anew, so that a corpus need not fit in memory."""
+        """(frames, 64) float32 in 0…1, or else precomputed features at 100 frames a second.
+
+        Each use reads it anew, so that a corpus need not fit in memory.
+        """
         return self.sound.spectrum()
 
     @property

@@ -28,5 +28,7 @@ class CorpusSettings(Settings):
     label_rate: float | None = Field(default=None, gt=0)
     """Time units per second in `.phn`, HTK, CTM and Audacity files. If unset: the audio's sampling rate
     for `.phn`; for HTK, ten million, or 1 where times have fractions; else 1."""
+    feature_rate: float | None = Field(default=None, ge=1, le=16_000)
+    """Frames per second in `.npy` files of features. If unset, 100."""
     mixed_phones: bool = False
     """Whether the corpus's parts may use different phone sets. Labels spelt alike are then one phone."""

@@ -15,6 +15,7 @@ from innately.datasets.speech.spectra import BANDS, HOP, spectrum
 from innately.errors import InputError
 from innately.files import write_whole
 
+NO_AUDIO = "this corpus was made from spectra or features, so it has no audio; make it from waveforms"
 _CACHE = "spectra-1"  # a change to the spectrum needs a new name
 
 
@@ -37,7 +38,7 @@ class Sound(Protocol):
         """The float32 samples at 16 kHz."""
 
     def spectrum(self) -> np.ndarray:
-        """The (frames, 64) float32 spectrum."""
+        """The (frames, 64) float32 spectrum, or features of any width in its place."""
 
 
 def digest_of(*parts: str | np.ndarray) -> str:
@@ -73,7 +74,7 @@ class MemorySound:
 
     def audio(self) -> np.ndarray:
         if self.waveform is None:
-            raise InputError("this corpus was made from spectra, so it has no audio; make it from waveforms")
+            raise InputError(NO_AUDIO)
         return self.waveform.copy()
 
     def spectrum(self) -> np.ndarray:
