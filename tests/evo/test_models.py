@@ -120,7 +120,8 @@ def test_the_manuals_model_evolves_is_saved_and_is_known_again(tmp_path):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ({"bands": 80}, "80 bands, not to 64"),
+        ({"bands": 80}, "80 bands, so it cannot hear features of 64"),
+        ({"bands": 0.5}, "whole number"),
         ({"spectrum": lambda self, samples: np.zeros((3, 64))}, r"shape \(50, 64\)"),
         ({"activity": lambda self, unit, w, x: {"b": x}}, r"names among \['a'\]"),
         ({"output": lambda self, unit: jnp.ones(2)}, "one number"),

@@ -62,7 +62,7 @@ def test_waveforms_at_any_rate():
     ("array", "phones", "options", "message"),
     [
         (noise(0.5), MAP, {}, "give `rate`"),
-        (np.full((50, 64), np.nan), MAP, {}, "0…1"),
+        (np.full((50, 64), np.nan), MAP, {}, "NaN"),
         (np.zeros((2, 8000)), MAP, {"rate": 16000}, "channels"),
         (noise(0.5), [(0, 8000, "m")], {"rate": 16000}, "in seconds"),
         (noise(0.5), ["m"], {"rate": 16000}, "start, end, label"),

@@ -84,8 +84,8 @@ def with_value(value):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: np.save(path, np.load(path).T), r"b.npy has the shape \(39, 119\).*transpose"),
-        (lambda path: np.save(path, np.load(path)[:, 1:]), r"b.npy has the shape \(119, 38\).*dimensions$"),
+        (lambda path: np.save(path, np.load(path).T), "b.npy has 119 dimensions.*transpose"),
+        (lambda path: np.save(path, np.load(path)[:, 1:]), r"b.npy has 38 dimensions.*dimensions\)$"),
         (lambda path: np.save(path, with_value(np.nan)), "b.npy holds NaN or infinity, first in frame 7"),
         (lambda path: np.save(path, with_value(1e300)), "b.npy holds NaN or infinity"),
         (lambda path: np.save(path, np.array([Trap()], object)), "b.npy.*pickled"),

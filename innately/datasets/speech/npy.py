@@ -49,10 +49,10 @@ def common_width(shapes: Mapping[str, tuple[int, ...]]) -> int:
     width = Counter(shape[1] for shape in shapes.values()).most_common(1)[0][0]
     usual = next(name for name, shape in shapes.items() if shape[1] == width)
     if odd := next((name for name, shape in shapes.items() if shape[1] != width), None):
-        remedy = "every shape must be (frames, dimensions), with the same dimensions"
+        remedy = "every array must be (frames, dimensions)"
         if len({shape[0] for shape in shapes.values()}) == 1 or shapes[odd][0] == width:
             remedy += ", so transpose any that is (dimensions, frames)"
-        raise InputError(f"{odd} has the shape {shapes[odd]} and {usual} has {shapes[usual]}; {remedy}")
+        raise InputError(f"{odd} has {shapes[odd][1]} dimensions and {usual} has {width}; {remedy}")
     return width
 
 
