@@ -151,18 +151,18 @@ class EvolveConfig(SweptSettings):
     """The number of lives whose mean is a genome's fitness."""
     shared_lives: bool = False
     """Give all of a generation's children the same speech and birth weights, to compare them more fairly."""
-    fitness: Literal["paper", "balanced", "abx"] = "paper"
+    fitness: Literal["paper", "balanced", "abx", "whole-phones"] = "paper"
     """`paper`: the signed distance, averaged over all pairs of phone tokens (the averaging is ours).
     `balanced`: the mean distance between different phones less that within a phone. `abx`: the share of ABX
-    trials that go right."""
+    trials that go right. `whole-phones`: the same by angle, on three frames of each phone."""
     vary: Vary = Vary()
     """How lives differ in language, noise and ear. Ours."""
     cost: Cost = Cost()
     """What fitness charges for. Ours."""
 
     search: str = Field(default="genetic", max_length=200)
-    """`genetic` is the paper's algorithm. Any of evosax's, such as `Sep_CMA_ES`, or a name that you gave to
-    `innately.register_search`, moves the time constants and rules of one wiring."""
+    """`genetic` is the paper's algorithm. `mirrored`, any of evosax's, such as `Sep_CMA_ES`, or a name that
+    you gave to `innately.register_search`, moves the time constants and rules of one wiring."""
     search_params: dict[str, float] = Field(default_factory=dict, max_length=100)
     """That search's own parameters, by name, such as `std_init`."""
     population: int = Field(default=50, ge=2, le=1_000_000)
@@ -194,7 +194,7 @@ class EvolveConfig(SweptSettings):
     largest_hidden: int = Field(default=4, ge=1, le=MOST_UNITS)
     """The largest size that mutation gives a hidden subnetwork."""
     strategy: Strategy = Strategy()
-    """An evolution strategy in place of the paper's breeding, as the preset `strong` uses. Ours."""
+    """A family of rules, and an evolution strategy in place of the paper's breeding. Ours."""
 
     finalists: int = Field(default=10, ge=1, le=1000)
     """The number of each evolution's fittest genomes that are kept, and scored again at its end. Ours."""

@@ -17,7 +17,7 @@ from innately.evo.coding import Directions, decode
 from innately.evo.config import EvolveConfig
 from innately.evo.ears import Ears
 from innately.evo.equations import equations_of, with_digest_of
-from innately.evo.fitness import BLOCK, MEASURES, Fitness, frozen_fitness
+from innately.evo.fitness import BLOCK, MEASURES, Fitness, frozen_fitness, moments
 from innately.evo.founders import Founders
 from innately.evo.genome import Array, Genome, take
 from innately.evo.hearing import Ear, calibrated
@@ -100,7 +100,8 @@ def evaluate(
 
     memory, heard = jax.vmap(begin)(keys, phenotype.connected, own)
     memory = life.train(simulator, phenotype, memory, tape.frames, heard.train_rows, own.train_frames * lived)
-    test = tape.frames, heard.test_rows, heard.test_frames * lived, heard.at
+    at = moments(evaluation.fitness, heard.at, heard.durations, heard.test_frames)
+    test = tape.frames, heard.test_rows, heard.test_frames * lived, at
     outputs = life.respond(simulator, phenotype, memory, *test)
     scores = jnp.where(
         jnp.isfinite(outputs).all((1, 2)), _measure(evaluation, outputs, heard.phones), jnp.nan
