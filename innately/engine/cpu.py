@@ -83,7 +83,7 @@ def _load(name: str, code: bytes) -> None:
     register(name, code, "cpu", {})
 
 
-def launcher(name: str, code: bytes, plan: Plan) -> Callable[..., Sequence[jax.Array]]:
+def launcher(name: str, code: bytes, plan: Plan, target: Processor) -> Callable[..., Sequence[jax.Array]]:
     """A function from the results' shapes and the kernel's arguments to its results."""
     _load(name, code)
     return lambda results, *arguments: call(name, tuple(results))(*arguments)

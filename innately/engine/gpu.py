@@ -18,6 +18,8 @@ from innately.engine.loops import kernel as looped
 from innately.engine.loops.program import Loops
 from innately.engine.plan import Plan, Processor
 
+PLATFORM = "cuda"
+
 ENTRY = """
 define ptx_kernel void @scan({parameters}) #0 {{
   %group = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
@@ -67,7 +69,7 @@ launch:
   %blocks.64 = udiv i64 %rounded, {threads}
   %blocks = trunc i64 %blocks.64 to i32
   %status = call i32 @cuLaunchKernel(ptr @kernel, i32 %blocks, i32 1, i32 1, i32 {threads}, i32 1, i32 1,
-                                     i32 0, ptr %stream, ptr %parameters, ptr null)
+                                     i32 {shared_bytes}, ptr %stream, ptr %parameters, ptr null)
   %launched = icmp eq i32 %status, 0
   br i1 %launched, label %done, label %refused
 refused:
@@ -91,11 +93,12 @@ FIND_BUFFER = """
 """
 
 
-def target_for(capability: float) -> Processor:
+def target_for(capability: float, shared_bytes: int = 48 << 10) -> Processor:
     """The driver compiles PTX for any later GPU. From 8.0 on, a maximum that keeps NaN is one instruction."""
     if capability < 7.5:
         raise Unsupported(f"it needs a GPU of compute capability 7.5 or more, not {capability}")
-    return Processor("nvptx64-nvidia-cuda", "sm_80" if capability >= 8 else "sm_75", "+ptx70", 1)
+    processor = "sm_80" if capability >= 8 else "sm_75"
+    return Processor("nvptx64-nvidia-cuda", processor, "+ptx70", 1, shared_bytes // 4)
 
 
 def target(device: Any) -> Processor:
@@ -103,7 +106,18 @@ def target(device: Any) -> Processor:
         raise Unsupported("it runs on NVIDIA's GPUs only")
     if not (importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.bindings")):
         raise Unsupported("cuda-bindings is not installed")
-    return target_for(float(device.compute_capability))
+    return target_for(float(device.compute_capability), min(_shared_bytes().values()))
+
+
+@functools.cache
+def _shared_bytes() -> dict[int, int]:
+    """For each GPU, the most shared memory that a block can ask for."""
+    from cuda.bindings import driver
+
+    _cuda("cuInit", 0)
+    most = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+    numbers = (device.local_hardware_id for device in jax.local_devices(backend=PLATFORM))
+    return {number: _cuda("cuDeviceGetAttribute", most, number) for number in numbers}
 
 
 def threads() -> int:
@@ -116,7 +130,7 @@ def generate(plan: Plan, target: Processor) -> bytes:
     entry = ENTRY.format(
         parameters=", ".join(f"ptr noalias {name}" for name in plan.buffers(target)),
         arguments=", ".join(f"ptr {name}" for name in plan.buffers(target)),
-        threads=geometry(plan).threads,
+        threads=geometry(plan, target).threads,
         number="%group.64" if isinstance(plan.program, Loops) else "%block",
     )
     machine, module = optimise(entry + kernel_function(plan, target), target)
@@ -128,17 +142,19 @@ class Geometry(NamedTuple):
 
     threads: int  # in a block
     per_member: int
+    shared_bytes: int = 0
     scratch: tuple[int, ...] = ()  # a member's words in each buffer that is no result
 
     def blocks(self, members: int) -> int:
         return -(-members * self.per_member // self.threads)
 
 
-def geometry(plan: Plan) -> Geometry:
+def geometry(plan: Plan, target: Processor) -> Geometry:
     """An unrolled block is one warp, so that a small population still spreads over many multiprocessors."""
     if isinstance(plan.program, Loops):
         threads = looped.block_threads(plan.program)
-        return Geometry(threads, threads, (max(looped.layout(plan.program, 1).sizes[1], 1),))
+        near, far = looped.layout(plan.program, target).sizes
+        return Geometry(threads, threads, 4 * near, (max(far, 1),))
     return Geometry(looped.WARP, LANES if plan.program.wide else 1)
 
 
@@ -151,9 +167,8 @@ def _cuda(function: str, *arguments: Any) -> Any:
     return results[0] if results else None
 
 
-def _handler(plan: Plan) -> bytes:
+def _handler(places: Sequence[tuple[int, int]], shape: Geometry) -> bytes:
     """An object file for the host, which launches the symbol `kernel`."""
-    shape, places = geometry(plan), plan.places(target_for(8.0))
     execute = EXECUTE.format(
         count=len(places),
         find_buffers="".join(
@@ -163,6 +178,7 @@ def _handler(plan: Plan) -> bytes:
         per_member=shape.per_member,
         spare_threads=shape.threads - 1,
         threads=shape.threads,
+        shared_bytes=shape.shared_bytes,
     )
     host = Processor(llvm.get_process_triple(), "", "", 1)
     machine, module = optimise(handler_text(execute, in_graphs=True), host)
@@ -170,24 +186,29 @@ def _handler(plan: Plan) -> bytes:
 
 
 @functools.cache
-def _load(name: str, code: bytes, handler: bytes) -> None:
+def _load(name: str, code: bytes, places: tuple[tuple[int, int], ...], shape: Geometry) -> None:
     """A library belongs to no context, so the driver loads it on each device that launches it."""
-    _cuda("cuInit", 0)
+    from cuda.bindings import driver
+
     library = _cuda("cuLibraryLoadData", code + b"\0", [], [], 0, [], [], 0)
+    kernel = _cuda("cuLibraryGetKernel", library, b"scan")
+    allowance = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    for number in _shared_bytes():
+        _cuda("cuKernelSetAttribute", allowance, shape.shared_bytes, kernel, number)
     symbols = {
-        "kernel": int(_cuda("cuLibraryGetKernel", library, b"scan")),
+        "kernel": int(kernel),
         "cuLaunchKernel": int(_cuda("cuGetProcAddress", b"cuLaunchKernel", 12_000, 0)),
     }
-    register(name, handler, "CUDA", symbols)
+    register(name, _handler(places, shape), PLATFORM.upper(), symbols)
 
 
-def launcher(name: str, code: bytes, plan: Plan) -> Callable[..., Sequence[jax.Array]]:
+def launcher(name: str, code: bytes, plan: Plan, target: Processor) -> Callable[..., Sequence[jax.Array]]:
     """A function from the results' shapes and the kernel's arguments to its results."""
-    _load(name, code, _handler(plan))
-    scratch = geometry(plan).scratch
+    shape = geometry(plan, target)
+    _load(name, code, tuple(plan.places(target)), shape)
 
     def launch(results: Sequence[jax.ShapeDtypeStruct], *arguments: jax.Array) -> Sequence[jax.Array]:
-        spare = [jax.ShapeDtypeStruct((results[0].shape[0], words), np.int32) for words in scratch]
+        spare = [jax.ShapeDtypeStruct((results[0].shape[0], words), np.int32) for words in shape.scratch]
         return call(name, (*results, *spare))(*arguments)[: len(results)]
 
     return launch

@@ -15,6 +15,7 @@ class Processor(NamedTuple):
     processor: str
     features: str
     width: int
+    shared_words: int = 0  # that a block of a GPU's threads may have
 
 
 class Plan(NamedTuple):

@@ -10,7 +10,6 @@ import pytest
 
 from innately.datasets.phonology import read_features, template_words
 from innately.engine import cpu, scan
-from innately.engine.loops import kernel as looped
 from innately.engine.plan import Processor
 from innately.rnn.catalogue import BUILT_IN, make_trainer
 from tests.engine.steps import assert_close, learn_word, random_arrays, random_step, word_arrays
@@ -40,8 +39,8 @@ def case(request):
 
 
 def test_the_gpu_code_gives_this_machine_s_bits_under_emulation(case, monkeypatch):
-    monkeypatch.setattr(looped, "SHARED_WORDS", 600)  # so that some arrays lie in each kind of memory
-    assert_close(emulated(case, monkeypatch), case.results, tolerance=0)
+    found = emulated(case, monkeypatch, shared_bytes=2400)  # so that some arrays lie in each kind of memory
+    assert_close(found, case.results, tolerance=0)
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="ptxas is not installed")

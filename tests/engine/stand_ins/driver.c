@@ -27,6 +27,15 @@ static int load(void **library, const char *code) {
   return load_status;
 }
 
+static int describe(int *value, int attribute, int device) {
+  *value = 64 << 10;
+  return attribute == 97 && device == 0 ? SUCCESS : INVALID_VALUE;
+}
+
+static int allow(int attribute, int bytes, void *kernel, int device) {
+  return attribute == 8 && bytes <= 64 << 10 && device == 0 ? SUCCESS : INVALID_VALUE;
+}
+
 static int find(void **kernel, void *library, const char *name) {
   const char *entry = strstr(library, ".entry ");
   *kernel = library;
@@ -46,6 +55,8 @@ int cuGetProcAddress_v2(const char *name, void **function, int version, unsigned
   const struct { const char *name; void *function; } table[] = {
       {"cuGetProcAddress", cuGetProcAddress_v2},
       {"cuInit", initialise},
+      {"cuDeviceGetAttribute", describe},
+      {"cuKernelSetAttribute", allow},
       {"cuLibraryLoadData", load},
       {"cuLibraryGetKernel", find},
       {"cuLaunchKernel", launch},

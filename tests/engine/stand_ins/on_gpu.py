@@ -21,7 +21,7 @@ def emulate(code, blocks, threads, stream, parameters):
         np.frombuffer((ctypes.c_int32 * like.size).from_address(parameters[k][0]), like.dtype)
         for k, like in enumerate(layouts["last"])
     ]
-    ptx.run(code.decode(), buffers, blocks)
+    ptx.run(code.decode(), buffers, blocks, 0)
     launches.append((blocks, threads, stream))
 
 
@@ -51,7 +51,8 @@ def main():
     ctypes.c_void_p.in_dll(driver, "stream").value = STREAM
     gpu.EXECUTE = gpu.EXECUTE.replace("ptr %get.stream(", "ptr @get_stream(") + "declare ptr @get_stream(ptr)"
     gpu.register = lambda name, code, _, symbols: handler.register(name, code, "cpu", symbols)
-    gpu.call, gpu.target, build.cpu = call, lambda device: gpu.target_for(9.0), gpu
+    gpu.call, gpu.PLATFORM, build.cpu = call, "cpu", gpu
+    gpu.target = lambda device: gpu.target_for(9.0, gpu._shared_bytes()[0])
     expected, _ = run("xla")
 
     # The kernel is new at first, and later comes from the cache.
