@@ -27,7 +27,7 @@ class Study(ABC, Generic[State, Result]):
     """What `progress` counts, in the plural."""
 
     record_type: np.dtype[Any]
-    """The structured type of a record."""
+    """The structured type of a record. If it has a `validation_error`, the runner shows the latest."""
 
     @abstractmethod
     def init(self) -> State:
@@ -48,6 +48,14 @@ class Study(ABC, Generic[State, Result]):
     @abstractmethod
     def finish(self, state: State, records: np.ndarray) -> Result:
         """The result, from the last state and every record."""
+
+    def archived(self) -> Mapping[int, str]:
+        """JSON texts that the last `advance` gave off for the folder to keep, by the progress at each."""
+        return {}
+
+    def result_so_far(self, records: np.ndarray) -> Result:
+        """A result for the last of those texts, for others to read. A study that archives supplies it."""
+        raise NotImplementedError
 
     def unused_settings(self) -> Mapping[str, str]:
         """Settings that differ from their defaults although nothing in this run reads them.

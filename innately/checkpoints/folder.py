@@ -11,7 +11,8 @@ from typing import Any
 from innately.errors import InputError
 from innately.files import PARTIAL, write_whole, writing
 
-FORMAT = 2
+FORMAT = 3
+"""Format 3 added `archive/`, `so-far.zip`, and settings and fields whose defaults suit format 2."""
 LOCK_WAIT = 1.0  # seconds; `status` holds the lock for a moment, to learn whether a run does
 
 
@@ -51,6 +52,8 @@ class RunFolder:
         self.records = self.path / "records.bin"
         self.checkpoints = self.path / "checkpoints"
         self.result = self.path / "result.zip"
+        self.so_far = self.path / "so-far.zip"
+        self.archive = self.path / "archive"
         self.report = self.path / "report.html"
         self.probe = self.path / "probe"
         self.lock = self.path / ".lock"

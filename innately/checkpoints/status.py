@@ -19,6 +19,7 @@ class Status:
         rate: Units a second, since the run last started.
         saved: The units that the newest checkpoint holds.
         latest: The newest record.
+        validation: The `generation` and the `error` of the newest validation, if there has been one.
     """
 
     unit: str = ""
@@ -29,6 +30,7 @@ class Status:
     saved_at: float | None = None
     updated_at: float | None = None
     latest: dict[str, Any] = field(default_factory=dict)
+    validation: dict[str, Any] | None = None
 
 
 def read_status(path: Path) -> Status:

@@ -1,27 +1,28 @@
-"""The end of an evolution: the choice of the best genome, and only then its test on held-out speech."""
+"""An evolution's result. At its end the best genome is chosen, and only then tested on held-out speech."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from innately import draws
 from innately.datasets.speech import Corpus
-from innately.evo.abx import abx_error
+from innately.evo.abx.whole_phones import QUICK_TRIALS
 from innately.evo.config import LONGEST_TEST_SECONDS, EvolveConfig
-from innately.evo.equations import Equations
+from innately.evo.examination import Examination
 from innately.evo.founders import random_genomes
-from innately.evo.frontend import Frontend, network_input
-from innately.evo.genome import Genome, take, unstack
-from innately.evo.hearing import Ear
-from innately.evo.network import Network, encode, hear
-from innately.evo.result import BEST, OWN_INPUT, PLAIN, UNEVOLVED, EvolveResult
+from innately.evo.frontend import Frontend
+from innately.evo.genome import Genome, output_count, stack, take, unstack
+from innately.evo.result import BEST, MIDPOINTS, OWN_INPUT, PLAIN, UNEVOLVED, WHOLE, EvolveResult
+from innately.evo.watch import Leader, Watch
 from innately.search.loop import flat
 
 UNEVOLVED_GENOMES = 5
-NETWORKS_PER_BATCH = 64
+NETWORKS_PER_BATCH, NUMBERS_PER_BATCH = 64, 1 << 25
+TRIALS_OF_ALL_RUNS, FEWEST_TRIALS = 1_000_000, 4000
 
 
 class Finalists(NamedTuple):
@@ -46,92 +47,94 @@ def rescored(
 
 
 def conclude(
-    config: EvolveConfig, equations: Equations, corpus: Corpus, finalists: Finalists, records: np.ndarray
+    watch: Watch, corpus: Corpus, test: Corpus, finalists: Finalists, records: np.ndarray
 ) -> EvolveResult:
-    """The result of a finished evolution."""
-    points, winners = config.points(), finalists.table[finalists.table["rank"] == 1]
-    best = int(np.argmax(winners.rescored.to_numpy()))
+    """The result of a finished evolution. Many runs share a fixed number of whole-phone trials."""
+    config, winners = watch.upbringing.config, finalists.table[finalists.table["rank"] == 1]
+    best, points = int(np.argmax(winners.rescored.to_numpy())), config.points()
     settings = [
         points[run // config.replicates] for run in [*range(config.runs), *[best] * UNEVOLVED_GENOMES]
     ]
     entrants = unstack(take(finalists.genomes, winners.index.to_numpy()))
     entrants += unstack(random_genomes(settings[best], UNEVOLVED_GENOMES))
-    test, errors = _FinalTest(config, equations, corpus), []
-    for run, (born, grown, error) in enumerate(test.of_genomes(entrants, settings)):
-        errors.append(error)
-        if run == best:
-            birth, network = born, grown
-    history = pd.DataFrame(records).sort_values(["run", "generation"], ignore_index=True)
-    runs = winners[["run", "rescored"]].assign(abx_error=errors[: config.runs]).reset_index(drop=True)
-    codes = {BEST: errors[best], **test.of_inputs(), UNEVOLVED: float(np.mean(errors[config.runs :]))}
+    share = int(np.clip(TRIALS_OF_ALL_RUNS // config.runs, FEWEST_TRIALS, QUICK_TRIALS))
+    trials = [share] * config.runs + [QUICK_TRIALS // UNEVOLVED_GENOMES] * UNEVOLVED_GENOMES
+    trials[best] = QUICK_TRIALS
+    exam, rows = Examination(test.sample(LONGEST_TEST_SECONDS, config.split_seed), watch.ear), []
+    numbers = sum(map(len, exam.spectra)) * max(map(output_count, entrants))
+    size = int(np.clip(NUMBERS_PER_BATCH // numbers, 1, NETWORKS_PER_BATCH))
+    for start in range(0, len(entrants), size):
+        born, grown = watch.upbringing.lives(entrants[start : start + size], settings[start : start + size])
+        rows += [_errors(exam, code, n) for code, n in zip(exam.codes(grown), trials[start:], strict=False)]
+        if start <= best < start + size:
+            birth, network = born[best - start], grown[best - start]
+    errors = pd.DataFrame(rows)
+    codes = {BEST: rows[best], PLAIN: _errors(exam, [each.spectrum for each in exam.recordings])}
+    if watch.upbringing.equations.spectrum or config.frontend != Frontend():
+        codes[OWN_INPUT] = _errors(exam, exam.own_input())
+    codes[UNEVOLVED] = errors[config.runs :].mean().to_dict()
     return EvolveResult(
-        config=config,
-        history=_labelled(config, history),
         finalists=_labelled(config, finalists.table),
         finalist_genomes=finalists.genomes,
-        runs=_labelled(config, runs),
+        runs=_labelled(config, winners[["run", "rescored"]].reset_index(drop=True).join(errors)),
         best_run=best,
         network=network,
         birth_weights=birth.weights,
-        abx=pd.DataFrame({"code": list(codes), "abx_error": list(codes.values())}),
+        abx=pd.DataFrame([{"code": name} | row for name, row in codes.items()]),
         held_out=corpus.held_out,
-        synthetic=corpus.synthetic,
-        corpus_fingerprint=corpus.fingerprint,
+        **_record(watch, corpus, records),
     )
 
 
-class _FinalTest:
-    """ABX error on held-out speech, after one life, with the same seed and recordings for all."""
+def so_far(watch: Watch, corpus: Corpus, leader: Leader, records: np.ndarray) -> EvolveResult:
+    """The result of an evolution up to a leader's generation. It hears no test speaker."""
+    config, (birth, network) = watch.upbringing.config, watch.life(leader)
+    unknown = {"rescored": np.nan, "standard_error": np.nan}
+    finalists = pd.DataFrame([{"run": leader.run, "rank": 1, "fitness": leader.fitness} | unknown])
+    runs = pd.DataFrame({"run": np.arange(config.runs), "rescored": np.nan, MIDPOINTS: np.nan, WHOLE: np.nan})
+    errors = [leader.error.result(), watch.input_error] if leader.error else np.nan
+    # A probe's random search tries as many genomes as the network's settings say that its evolution did.
+    reached = network.config.model_copy(update={"generations": max(leader.generation, 1)})
+    return EvolveResult(
+        finalists=_labelled(config, finalists),
+        finalist_genomes=stack([leader.genome]),
+        runs=_labelled(config, runs),
+        best_run=leader.run,
+        network=replace(network, config=reached),
+        birth_weights=birth.weights,
+        abx=pd.DataFrame({"code": [BEST, OWN_INPUT], MIDPOINTS: np.nan, WHOLE: errors}),
+        held_out="validation speakers",
+        so_far=True,
+        **_record(watch, corpus, records[records["generation"] <= leader.generation]),
+    )
 
-    def __init__(self, config: EvolveConfig, equations: Equations, corpus: Corpus):
-        self.config, self.equations, ear = config, equations, Ear(equations, config.frontend)
-        train, test = corpus.split(config.split_seed)
-        longest = max(point.train_seconds for point in config.points())
-        self.speech = list(map(ear.spectrum, train.sample(longest, config.seed).recordings))
-        self.has_audio = all(recording.has_audio for recording in train.recordings)
-        self.recordings = test.sample(LONGEST_TEST_SECONDS, config.split_seed).recordings
-        self.spectra = list(map(ear.spectrum, self.recordings))
-        self.midpoints = [recording.midpoints for recording in self.recordings]
-        self.phones = np.array([label for recording in self.recordings for label in recording.labels], str)
 
-    def of_genomes(
-        self, genomes: list[Genome], settings: list[EvolveConfig]
-    ) -> Iterator[tuple[Network, Network, float]]:
-        """Each genome's network at birth and after training, and its error then."""
-        unscaled = self.config.model_copy(update={"birth_scale": 1.0})
-        parent = Network(genomes[0], np.zeros((0, 0)), unscaled, hears_audio=self.has_audio).bound_to(
-            self.equations
-        )
-        for start in range(0, len(genomes), NETWORKS_PER_BATCH):
-            batch = slice(start, start + NETWORKS_PER_BATCH)
-            some, own = genomes[batch], settings[batch]
-            born = [
-                replace(network, weights=network.weights * np.float32(config.birth_scale), config=config)
-                for network, config in zip(
-                    parent.newborn(some, [self.config.seed] * len(some)), own, strict=True
-                )
-            ]
-            grown = hear(born, [self.speech] * len(born), [config.train_seconds for config in own])
-            tokens = np.concatenate(encode(grown, self.spectra, self.midpoints), axis=1)
-            yield from zip(born, grown, abx_error(tokens, self.phones), strict=True)
+def _errors(exam: Examination, code: list[np.ndarray], trials: int = QUICK_TRIALS) -> dict[str, float]:
+    return {MIDPOINTS: exam.at_midpoints(code), WHOLE: exam.on_whole_phones(code, trials)}
 
-    def of_inputs(self) -> dict[str, float]:
-        """The errors of the plain spectrum and, if it is something else, of what the input units receive."""
-        codes = {PLAIN: (recording.spectrum for recording in self.recordings)}
-        if self.equations.spectrum or self.config.frontend != Frontend():
-            codes[OWN_INPUT] = (network_input(each, self.config.frontend) for each in self.spectra)
-        return {name: self._error(code) for name, code in codes.items()}
 
-    def _error(self, codes: Iterator[np.ndarray]) -> float:
-        tokens = [code[at] for code, at in zip(codes, self.midpoints, strict=True)]
-        return float(abx_error(np.concatenate(tokens), self.phones))
+def _record(watch: Watch, corpus: Corpus, records: np.ndarray) -> dict[str, Any]:
+    """The fields of a result that say how the evolution went."""
+    config, table = watch.upbringing.config, pd.DataFrame(records)
+    history = table.drop(columns="validation_error", errors="ignore")
+    fields = {
+        "config": config,
+        "history": _labelled(config, history.sort_values(["run", "generation"], ignore_index=True)),
+        "synthetic": corpus.synthetic,
+        "corpus_fingerprint": corpus.fingerprint,
+    }
+    if watch.validation:
+        scored = table[["run", "generation", "validation_error"]].dropna(ignore_index=True)
+        fields["validation"] = _labelled(config, scored.assign(input_error=np.float32(watch.input_error)))
+        fields["validation_speakers"] = watch.validation.speakers
+    return fields
 
 
 def _labelled(config: EvolveConfig, table: pd.DataFrame) -> pd.DataFrame:
     """The table with each run's swept settings and replicate in front, and its number at the end."""
     point, replicate = np.divmod(table.run.to_numpy(), config.replicates)
     swept = {
-        name: np.array([getattr(each, name) for each in config.points()])[point]
+        name: np.array([attrgetter(name)(each) for each in config.points()])[point]
         for name in sorted(config.sweep)
     }
     rest = table.drop(columns=["run", "replicate"], errors="ignore")

@@ -14,12 +14,14 @@ from innately.evo.genome import Genome, take, trim
 from innately.evo.genome_json import genomes_to_json
 from innately.evo.network import Network
 from innately.evo.plasticity import Rule
+from innately.illustrated import Illustrated
 
 BEST, PLAIN, OWN_INPUT, UNEVOLVED = "best genome", "plain spectrum", "own input", "unevolved genomes"
+WHOLE, MIDPOINTS = "abx_whole", "abx_error"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EvolveResult:
+class EvolveResult(Illustrated, report="innately.reports.evolve.sections"):
     """The history and the best genomes of every run, and one network to use.
 
     A run is one evolution: a replicate at one point of the sweep. Every table but `abx` has the columns `run`
@@ -37,7 +39,8 @@ class EvolveResult:
     finalist_genomes: Genome
     """A population with a genome for each row of `finalists`."""
     runs: pd.DataFrame
-    """A row per run: its best genome's `rescored` fitness, and its `abx_error` on test speech, in %."""
+    """A row per run: its best genome's `rescored` fitness, and its two errors on test speech, as in `abx`.
+    With over ten runs, all but the best take fewer whole-phone trials, down to 4,000."""
     best_run: int
     """The run whose best genome has the highest rescored fitness. Test speech plays no part in the choice."""
     network: Network
@@ -45,7 +48,9 @@ class EvolveResult:
     birth_weights: np.ndarray
     """The weights with which that life began."""
     abx: pd.DataFrame
-    """The `abx_error` of each `code` on the test speech, in percent. It is NaN if phones are too few."""
+    """Each `code`'s ABX error on the test speech, in percent: `abx_whole` on whole phones across speakers,
+    and `abx_error` at midpoints. It is NaN if phones or speakers are too few. A result that was saved in
+    format 1 or 2 has only `abx_error`."""
     held_out: str
     """What the test speech is, such as "unheard speakers"."""
     synthetic: bool
@@ -58,14 +63,39 @@ class EvolveResult:
     """The number of outputs for which that digest was taken."""
     fitness: Fitness | None = field(default=None, metadata={"saved": False})
     """That function. No file holds code, so a result from disk has none."""
+    validation: pd.DataFrame | None = None
+    """If there were validation speakers, a row for each archived genome: its `generation`, its whole-phone
+    `validation_error` in percent, and the `input_error` of what its input units receive."""
+    validation_speakers: tuple[str, ...] = ()
+    so_far: bool = False
+    """Whether the run had not finished. The one finalist is then the last archived genome, nothing has been
+    rescored, and `abx` is on the validation speakers, if any."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"fitness": None}
 
     def __repr__(self) -> str:
         speech = "synthetic speech" if self.synthetic else "speech"
-        size = f"{len(self.runs)} × {self.config.generations} generations on {speech}"
-        return f"<EvolveResult: {size}, ABX error {self.runs.abx_error[self.best_run]:.1f}%>"
+        size = f"{len(self.runs)} × {self.generation} generations{' so far' * self.so_far} on {speech}"
+        error = self.abx[self.measure][0]
+        where = "on whole phones" if self.measure == WHOLE else "at midpoints"
+        return f"<EvolveResult: {size}{f', ABX error {error:.1f}% {where}' * bool(np.isfinite(error))}>"
+
+    @property
+    def generation(self) -> int:
+        """The generation that the best genome comes from."""
+        return int(self.history.generation.max())
+
+    @property
+    def measure(self) -> str:
+        """The column of `abx` and `runs` to judge by: whole phones, if the result has them."""
+        return WHOLE if WHOLE in self.abx and self.abx[WHOLE].notna().any() else MIDPOINTS
+
+    @property
+    def caveat(self) -> str:
+        """A sentence for whatever is made from a run that had not finished, and otherwise nothing."""
+        place = f"generation {self.generation:,} of {self.config.generations:,}"
+        return f"The run has not finished; this is its best genome at {place}." if self.so_far else ""
 
     @property
     def own_rule(self) -> bool:
@@ -116,13 +146,17 @@ class EvolveResult:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table, by the stem of its file."""
         tables = {"history": self.history, "finalists": self.finalists, "runs": self.runs, "abx": self.abx}
+        if self.so_far:
+            del tables["finalists"], tables["runs"], tables["abx"]
+        if self.validation is not None:
+            tables["validation"] = self.validation
         return {
             name: table.assign(synthetic=True) if self.synthetic else table for name, table in tables.items()
         }
 
     def documents(self) -> dict[str, str]:
         """The best genome and all the finalists as JSON, by the names of their files."""
-        note = "Evolved on synthetic speech." if self.synthetic else None
+        note = f"{self.caveat} {'Evolved on synthetic speech.' * self.synthetic}".strip()
         return {
             "best-genome.json": genomes_to_json([self.best_genome], note),
             "genomes.json": genomes_to_json(self.genomes(), note),

@@ -11,25 +11,28 @@ import jax
 import numpy as np
 
 from innately import draws
-from innately.datasets.speech import Corpus
+from innately.datasets.speech import Corpus, Recording
 from innately.datasets.speech.corpus import first_few
 from innately.engine import LANES
 from innately.errors import InputError
-from innately.evo import coding, founders
+from innately.evo import coding, founders, validation, watch
 from innately.evo.abx import FEWEST_TOKENS
 from innately.evo.batching import on_every_device
 from innately.evo.config import LONGEST_TEST_SECONDS, EvolveConfig
 from innately.evo.equations import equations_of, with_digest_of
+from innately.evo.examination import Upbringing
 from innately.evo.fitness import Fitness, frozen_fitness
 from innately.evo.genetic import GeneticAlgorithm, heritable
-from innately.evo.genome import HIDDEN, Genome, take
+from innately.evo.genome import HIDDEN, Genome, take, trim
 from innately.evo.hearing import Ear, calibrated
 from innately.evo.life import Simulator
 from innately.evo.params import params_of
 from innately.evo.plasticity import Rule
 from innately.evo.scoring import Evaluation
-from innately.evo.tape import Extent, Tape, check_corpus, record
+from innately.evo.tape import Extent, Tape, record
 from innately.evo.unused import unused_settings
+from innately.evo.width import fitted
+from innately.evo.world import World, check_corpus
 from innately.search.loop import Setup
 from innately.search.registry import SEARCHES, make_search
 from innately.search.study import Budget, Objective, SearchState, SearchStudy
@@ -54,6 +57,8 @@ class Evolution(SearchStudy["EvolveResult"]):
         rule: A plasticity rule to use in place of the model's.
         fitness: A measure to use in place of `config.fitness`.
         search: A search to use in place of `config.search`: its class, or one of evosax's algorithms.
+        corpora: Further corpora, as `vary.corpora` names them.
+        noise: Sounds, as `vary.noise` names them.
     """
 
     def __init__(
@@ -65,7 +70,10 @@ class Evolution(SearchStudy["EvolveResult"]):
         rule: Rule | None = None,
         fitness: Fitness | None = None,
         search: Any = None,
+        corpora: Sequence[Corpus] = (),
+        noise: Sequence[Recording] = (),
     ):
+        config = fitted(config, corpus)
         config = with_digest_of(
             config if search is None else config.model_copy(update={"search": "custom"}), rule
         )
@@ -75,16 +83,24 @@ class Evolution(SearchStudy["EvolveResult"]):
             "" if fitness is None else frozen_fitness(fitness, self.kinds.packing.outputs).digest
         )
         _check_sizes(config, self.kinds)
-        self.train, self.test = corpus.split(config.split_seed)
+        self.train, self.validation, self.test = validation.split(
+            corpus, config.validation, config.split_seed
+        )
         check_corpus(self.train)
-        _announce(self.test)
+        _announce(self.test, self.validation, config.validation.speakers)
         self.config = config = calibrated(config, self.simulator.equations, self.train)
+        self.world = World(config, corpus, corpora, noise)
         self.ear = Ear(self.simulator.equations, config.frontend)
         self.params = params_of(config).at(np.arange(config.runs) // config.replicates)
         self._choose_search(config.search if search is None else search)
         self._tape_period = max(GENERATIONS_PER_TAPE, CHILDREN_PER_TAPE // self.budget.candidates)
         self._tape: tuple[int, Evaluation, Tape] | None = None
         self._next_tape: dict[int, Future[tuple[Tape, Extent]]] = {}
+        upbringing = Upbringing(config, self.simulator.equations, self.train)
+        self.watch, self._leaders = watch.Watch(upbringing, self.validation, self.ear), list[watch.Leader]()
+        self._first_gap = watch.first_gap(config, self.budget.candidates)
+        if self.validation:
+            self.record_type = np.dtype([*self.record_type.descr, ("validation_error", np.float32)])
 
     def _choose_search(self, choice: Any) -> None:
         config = self.config
@@ -128,8 +144,12 @@ class Evolution(SearchStudy["EvolveResult"]):
         """The genomes that `(runs, candidates)` genes stand for."""
         if self.origins is None:
             return genes
-        decode = jax.vmap(jax.vmap(partial(coding.decode, self.config.strategy.directions), (None, None, 0)))
-        return jax.tree.map(np.asarray, jax.jit(decode)(self.params, self.origins, genes))
+        return jax.tree.map(np.asarray, self._decode(self.params, self.origins, genes))
+
+    @cached_property
+    def _decode(self) -> Any:
+        one = partial(coding.decode, self.config.strategy.directions)
+        return jax.jit(jax.vmap(jax.vmap(one, (None, None, 0))))
 
     def objective(self, generation: int, *, of_genomes: bool = False) -> Objective:
         number = max(generation - 1, 0) // self._tape_period
@@ -141,7 +161,8 @@ class Evolution(SearchStudy["EvolveResult"]):
 
     def _load_tape(self, number: int) -> tuple[Evaluation, Tape]:
         """A tape on the devices. The next is made on another thread, while they work on this one."""
-        make, ahead = partial(record, self.train, self.config, self.ear), self._next_tape.pop(number, None)
+        make = partial(record, self.train, self.config, self.ear, world=self.world)
+        ahead = self._next_tape.pop(number, None)
         tape, extent = ahead.result() if ahead else make(number)
         if (number + 1) * self._tape_period < self.config.generations:
             maker = ThreadPoolExecutor(1, "tape")
@@ -151,13 +172,42 @@ class Evolution(SearchStudy["EvolveResult"]):
             return self._tape[1], on_every_device(tape)
         return Evaluation.of(self.config, self.simulator, extent, self.fitness), on_every_device(tape)
 
+    def advance(self, state: SearchState, steps: int) -> tuple[SearchState, np.ndarray]:
+        self._leaders = []
+        state, records = super().advance(state, steps)
+        return state, watch.with_errors(records, self._leaders) if self.validation else records
+
+    def next_pause(self, done: int) -> int:
+        every = self.config.validation.every
+        return (done // every + 1) * every if every else watch.next_archived(done, self._first_gap)
+
+    def paused(self, state: SearchState) -> None:
+        """Take the fittest genome of all or, if the search has one, its estimate in that genome's run."""
+        (genes, fitness), estimates = self.population(state), self.estimates(state)
+        runs, places, run = np.arange(len(fitness)), fitness.argmax(axis=1), int(fitness.max(axis=1).argmax())
+        best = jax.tree.map(lambda x: x[runs, places], genes) if estimates is None else estimates
+        genome = trim(take(self.genomes(jax.tree.map(lambda x: x[:, None], best)), (run, 0)))
+        seen = float(fitness.max()) if estimates is None else np.nan
+        self._leaders.append(watch.Leader(int(state.generation), run, genome, seen))
+        self.watch.validate(self._leaders[-1])
+
+    def archived(self) -> Mapping[int, str]:
+        return {leader.generation: leader.as_json(self.corpus.synthetic) for leader in self._leaders}
+
+    def result_so_far(self, records: np.ndarray) -> "EvolveResult":
+        from innately.evo import conclusion  # it needs pandas, which the first step should not wait for
+
+        return self._with_fitness(conclusion.so_far(self.watch, self.corpus, self._leaders[-1], records))
+
     def finish(self, state: SearchState, records: np.ndarray) -> "EvolveResult":
         """Score the finalists again, bring up the best, and test it on the held-out speech."""
-        from innately.evo import conclusion  # it needs pandas, which the first step should not wait for
+        from innately.evo import conclusion
 
         config, objective = self.config, self.objective(self.config.generations, of_genomes=True)
         finalists = conclusion.rescored(config, *self._finalists(state), partial(self.score, objective))
-        result = conclusion.conclude(config, self.simulator.equations, self.corpus, finalists, records)
+        return self._with_fitness(conclusion.conclude(self.watch, self.corpus, self.test, finalists, records))
+
+    def _with_fitness(self, result: "EvolveResult") -> "EvolveResult":
         outputs = self.simulator.packing.outputs
         return replace(
             result, fitness_digest=self.fitness_digest, fitness_outputs=outputs, fitness=self.fitness
@@ -191,7 +241,11 @@ class Evolution(SearchStudy["EvolveResult"]):
             has_hidden=bool((self.kinds.kinds.roles == HIDDEN).any()),
         )
         if self.config.corpus:
-            found |= {f"labels.{name}": why for name, why in self.corpus.unused_settings.items()}
+            found |= {
+                f"labels.{name}": why
+                for name, why in self.corpus.unused_settings.items()
+                if all(name in each.unused_settings for each in self.world.corpora)
+            }
         if self.config.split_seed and self.corpus.has_own_split and self.test.seconds <= LONGEST_TEST_SECONDS:
             found["split_seed"] = "the corpus names its own test speakers"
         if self.config.frontend.level != "file" and not self.train.recordings[0].has_audio:
@@ -222,8 +276,16 @@ def _check_sizes(config: EvolveConfig, kinds: founders.Founders) -> None:
         )
 
 
-def _announce(test: Corpus) -> None:
+def _announce(test: Corpus, set_aside: Corpus | None, wanted: int) -> None:
     """Show a wrong guess at the speakers, or too small a test, before a long run and not after it."""
     logger.info(f"Test speakers: {first_few(test.speakers)}.")
+    if set_aside:
+        logger.info(f"Validation speakers: {first_few(set_aside.speakers)}.")
+    elif wanted:
+        fewest = validation.FEWEST_SPEAKERS
+        logger.warning(
+            f"There will be no validation error: it needs {fewest} validation speakers, "
+            f"and so {fewest * validation.ONE_IN} training speakers to draw them from."
+        )
     if sum(count >= FEWEST_TOKENS for count in test.phones.values()) < 2:
         logger.warning(f"There will be no ABX error: under two test phones have {FEWEST_TOKENS} tokens each.")

@@ -9,7 +9,7 @@ from innately.launch import probe_command
 from innately.launch.configure import Source
 from innately.launch.controls import SAVE_EVERY, Callback, Controls
 from innately.launch.kinds import KINDS
-from innately.launch.outputs import load_result, write_report
+from innately.launch.outputs import claim_for_report, home, load_result, write_report
 from innately.launch.start import Folder, carry_on, start
 
 if TYPE_CHECKING:
@@ -142,15 +142,30 @@ def resume(
 
 
 def load(folder: Folder) -> Result:
-    """The result of the finished run in `folder`. It needs no other file, and computes nothing."""
+    """The result of the run in `folder`. It needs no other file, computes nothing and writes nothing.
+
+    An evolution of listeners that has not finished gives its result `so_far`, with its last archived genome.
+    """
     return load_result(RunFolder(folder))
 
 
-def report(folder: Folder) -> Result:
-    """Write the tables and reports of a finished run and its probe again, and return its result."""
-    place = RunFolder(folder)
-    result = load_result(place)
-    with place.locked():
-        write_report(place, place.read_manifest(), result)
-        probe_command.redraw(place)
+def report(folder: Folder, out: Folder | None = None) -> Result:
+    """Write the tables and report of a run again, and those of its probe, and return its result.
+
+    They go into `out`, or else the run's folder. Until the run has finished, nothing in its folder is
+    changed: they go beside it, under its name and `-so-far`.
+    """
+    run = RunFolder(folder)
+    manifest, place, result = (
+        run.read_manifest(),
+        home(run) if out is None else RunFolder(out),
+        load_result(run),
+    )
+    if place.path.resolve() == run.path.resolve() and manifest.finished:
+        with run.locked():
+            write_report(run, manifest, result, every_format=True)
+            probe_command.redraw(run)
+    else:
+        claim_for_report(place)
+        write_report(place, manifest, result, every_format=True)
     return result

@@ -136,15 +136,21 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}{curly}") from None
 
 
-def _with_full_paths(kind: Kind, settings: Mapping[str, Any], base: Path) -> dict[str, Any]:
+def _with_full_paths(kind: Kind, settings: Mapping[str, Any], base: Path, table: str = "") -> dict[str, Any]:
     """Paths made absolute, so that a run resumes from any folder. A name in place of a path is kept."""
-    full = dict(settings)
-    for name in kind.paths:
-        if isinstance(value := full.get(name), str | os.PathLike):
-            path = base / os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
-            is_name = name in kind.named and Path(value).stem == str(value) and not path.is_file()
-            full[name] = str(value) if is_name else os.path.abspath(path)  # noqa: PTH100 (keeps links)
-    return full
+
+    def full(name: str, value: Any) -> Any:
+        if isinstance(value, Mapping) and any(path.startswith(f"{name}.") for path in kind.paths):
+            return _with_full_paths(kind, value, base, f"{name}.")
+        if name in kind.paths and isinstance(value, list | tuple):
+            return [full(name, each) for each in value]
+        if not (name in kind.paths and isinstance(value, str | os.PathLike)):
+            return value
+        path = base / os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
+        is_name = name in kind.named and Path(value).stem == str(value) and not path.is_file()
+        return str(value) if is_name else os.path.abspath(path)  # noqa: PTH100 (keeps links)
+
+    return {name: full(f"{table}{name}", value) for name, value in settings.items()}
 
 
 def _nested(model: type[BaseModel], name: str, value: Any) -> dict[str, Any]:

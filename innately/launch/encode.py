@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from innately.checkpoints.folder import RunFolder
-from innately.datasets.speech import Recording, load_audio
+from innately.datasets.speech import Recording
 from innately.errors import InputError
 from innately.evo import network
 from innately.evo.result import EvolveResult
 from innately.files import write_whole
 from innately.launch.outputs import load_result
 from innately.launch.progress import progress_bar, say
+from innately.launch.sounds import load_sounds
 
 FRAMES_PER_BATCH = 1 << 19
 Place = str | os.PathLike[str]
@@ -25,14 +26,15 @@ def encode(run: Place | EvolveResult, audio: Place) -> dict[str, np.ndarray]:
     """The evolved code of a recording, or of each in a folder. `EvolveResult.encode` takes samples.
 
     Args:
-        run: A finished run of `evolve`, or its folder.
-        audio: A file or a folder of any audio that soundfile reads.
+        run: A run of `evolve`, or its folder. One that has not finished gives its last archived genome.
+        audio: A file or a folder of any audio that soundfile reads, or of features if the run heard those.
 
     Returns:
         A `(frames, outputs)` float32 array, at 100 frames a second, for each recording, under its path from
         `audio` without the suffix.
     """
-    return dict(_codes(evolved(run), _recordings(audio)))
+    result = evolved(run)
+    return dict(_codes(result, _recordings(audio, result)))
 
 
 def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str:
@@ -40,7 +42,10 @@ def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str
 
     Files that exist go first, so that a refusal never leaves two networks' codes mixed in the folder.
     """
-    result, recordings, folder = evolved(run), _recordings(audio), Path(out).expanduser()
+    result, folder, source = evolved(run), Path(out).expanduser(), Path(audio).expanduser().resolve()
+    if not result.network.hears_audio and folder.resolve() == (source.parent if source.is_file() else source):
+        raise InputError(f"the codes would replace the features in {folder}; choose another --out")
+    recordings = _recordings(audio, result)
     present = {each.name for each in recordings if (folder / f"{each.name}.npy").is_file()}
     turns = ([each for each in recordings if (each.name in present) == first] for first in (True, False))
     with progress_bar("recordings", len(recordings)) as update:
@@ -51,6 +56,7 @@ def write_codes(run: Place, audio: Place, out: Place, *, overwrite: bool) -> str
             write_whole(path, content, durable=False)
             update(done)
     origin = " The network was evolved on synthetic speech." if result.synthetic else ""
+    origin += f" It is the best of generation {result.generation:,}." if result.so_far else ""
     count = len(recordings)
     return f"Encoded {count:,} recording{'s' * (count != 1)} into {folder}.{origin}"
 
@@ -63,8 +69,8 @@ def evolved(run: Place | EvolveResult) -> EvolveResult:
     return result
 
 
-def _recordings(audio: Place) -> Sequence[Recording]:
-    corpus = load_audio(Path(audio).expanduser())
+def _recordings(audio: Place, result: EvolveResult) -> Sequence[Recording]:
+    corpus = load_sounds(Path(audio).expanduser(), result.network)
     for file, reason in corpus.skipped:
         say(f"Skipped {file!r}: {reason}")
     return corpus.recordings

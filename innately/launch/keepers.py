@@ -9,21 +9,27 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from innately.checkpoints import milestones
 from innately.checkpoints.folder import RunFolder
 from innately.checkpoints.format1 import Migration
 from innately.checkpoints.journal import Journal
 from innately.checkpoints.status import Status, StatusFile
 from innately.checkpoints.store import Checkpoints
-from innately.launch.progress import Pace, Reminder
+from innately.launch.outputs import write_so_far
+from innately.launch.progress import Pace, Reminder, validation_line
 from innately.study import Study
 
 STATUS_EVERY = 0.5  # seconds
+VALIDATION = "validation_error"
 logger = logging.getLogger(__name__)
 
 
 class Keeper(Protocol):
     def restore(self, fresh: Any) -> Any:
         """The state to go on from."""
+
+    def validation(self) -> dict[str, Any] | None:
+        """The last validation before that state."""
 
     def keep(self, state: Any, records: np.ndarray, pace: Pace) -> None:
         """Take the outcome of a slice."""
@@ -43,6 +49,9 @@ class MemoryKeeper:
 
     def restore(self, fresh: Any) -> Any:
         return fresh
+
+    def validation(self) -> None:
+        return None
 
     def keep(self, state: Any, records: np.ndarray, pace: Pace) -> None:
         self.content += np.asarray(records, self.record_type).tobytes()
@@ -75,7 +84,7 @@ class FolderKeeper:
         after_first_slice: Callable[[], None],
         write_line: Callable[[str], None],
     ) -> None:
-        self.study, self.save_every, self.extensible = study, save_every, extensible
+        self.study, self.folder, self.save_every, self.extensible = study, folder, save_every, extensible
         self.describe, self.after_first_slice, self.write_line = describe, after_first_slice, write_line
         self.journal = Journal(folder.records, study.record_type)
         upgrade = partial(migration.state, study) if migration else None
@@ -89,13 +98,19 @@ class FolderKeeper:
         done, total = map(int, self.study.progress(state))
         pace = Pace(self.study.unit, total, done)
         self.describe(pace)
+        milestones.rewind(self.folder, done)
         if not self.checkpoints.sound:
             self.status.status = Status()
+        if VALIDATION in (self.study.record_type.names or ()):
+            self.status.status.validation = [None, *validations(self.journal.read())][-1]
         saved = done if self.checkpoints.sound else None
         self.status.update(unit=pace.unit, done=done, total=total, rate=None, saved=saved)
         if self.checkpoints.sound:
             logger.info(f"Carrying on from {pace}.")
         return state
+
+    def validation(self) -> dict[str, Any] | None:
+        return self.status.status.validation
 
     def keep(self, state: Any, records: np.ndarray, pace: Pace) -> None:
         self.journal.append(records)
@@ -103,6 +118,7 @@ class FolderKeeper:
         if self.slices == 1:
             self.after_first_slice()
         self.describe(pace)
+        self._archive(pace)
         self._tell(pace, records)
         if not self.checkpoints.busy():
             self.checkpoints.wait()
@@ -119,6 +135,12 @@ class FolderKeeper:
             self._save(state)
         return self.journal.read()
 
+    def _archive(self, pace: Pace) -> None:
+        if texts := self.study.archived():
+            milestones.add(self.folder, texts)
+            if pace.done < pace.total:
+                write_so_far(self.folder, self.study.result_so_far(self.journal.read()))
+
     def _save(self, state: Any) -> None:
         if self._saved_slices < self.slices:
             done = int(self.study.progress(state)[0])
@@ -129,14 +151,28 @@ class FolderKeeper:
         self.status.update(saved=done, saved_at=time.time(), done=max(done, self.status.status.done))
 
     def _tell(self, pace: Pace, records: np.ndarray) -> None:
-        last = pace.done == pace.total
-        if last or time.monotonic() - self._told_at >= STATUS_EVERY:
+        last, scores = pace.done == pace.total, validations(records)
+        for score in scores:
+            self.write_line(validation_line(score))
+        if last or scores or time.monotonic() - self._told_at >= STATUS_EVERY:
             latest = next(as_dicts(records[-1:]), self.status.status.latest)
             numbers = {k: v for k, v in latest.items() if isinstance(v, int | float) and math.isfinite(v)}
-            self.status.update(done=int(pace.done), total=int(pace.total), rate=pace.rate, latest=numbers)
+            numbers.pop(VALIDATION, None)
+            done, total = int(pace.done), int(pace.total)
+            self.status.update(
+                done=done, total=total, rate=pace.rate, latest=numbers, validation=pace.validation
+            )
             self._told_at = time.monotonic()
         if last or self._reminder.due():
             self.write_line(str(pace))
+
+
+def validations(records: np.ndarray) -> list[dict[str, Any]]:
+    """The `generation` and `error` of each record that has a validation error."""
+    if VALIDATION not in (records.dtype.names or ()):
+        return []
+    scored = records[np.isfinite(records[VALIDATION])]
+    return [{"generation": row["generation"], "error": row[VALIDATION]} for row in as_dicts(scored)]
 
 
 def as_dicts(records: np.ndarray) -> Iterator[dict[str, Any]]:

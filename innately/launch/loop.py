@@ -9,7 +9,7 @@ import numpy as np
 from innately.errors import InputError
 from innately.launch import processes
 from innately.launch.controls import Callback, Controls
-from innately.launch.keepers import Keeper, as_dicts
+from innately.launch.keepers import Keeper, as_dicts, validations
 from innately.launch.progress import Pace, progress_bar
 from innately.launch.slices import Slices
 from innately.launch.stopping import REASONS, Stopped, Stopper
@@ -22,7 +22,7 @@ def drive(study: Study[Any, Any], keeper: Keeper, controls: Controls, stopper: S
     """Carry `study` from wherever `keeper` left it to its result, or raise `Stopped`."""
     state = processes.on_first(keeper.restore, study.init())
     done, total = study.progress(state)
-    pace, slices = Pace(study.unit, total, done), Slices()
+    pace, slices = Pace(study.unit, total, done, validation=keeper.validation()), Slices()
     with progress_bar(study.unit, total, shown=controls.progress and processes.is_first()) as update:
         while pace.done < pace.total:
             with slices.timed() as steps:
@@ -30,8 +30,9 @@ def drive(study: Study[Any, Any], keeper: Keeper, controls: Controls, stopper: S
             if slices.count == 1:
                 _announce(study)
             pace.report(*study.progress(state))
+            pace.validation = [pace.validation, *validations(records)][-1]
             processes.on_first(keeper.keep, state, records, pace)
-            update(pace.done, pace.total)
+            update(pace.done, pace.total, pace.validation)
             gc.collect(0)  # the command line collects seldom, and a slice's garbage may hold large arrays
             _call_back(controls.callback, records, keeper, state)
             if pace.done < pace.total and (reason := processes.greatest(stopper.reason())):

@@ -1,4 +1,4 @@
-"""What a finished run leaves in its folder, and reading it back."""
+"""What a run leaves in its folder, and reading it back."""
 
 import importlib
 import io
@@ -6,17 +6,20 @@ import itertools
 import json
 import logging
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 from innately.checkpoints.folder import Manifest, RunFolder
+from innately.checkpoints.status import read_status
 from innately.errors import InputError
 from innately.files import write_whole, writing
 from innately.launch.kinds import KINDS, kind_named
-from innately.launch.progress import say
+from innately.launch.progress import Pace, say
 from innately.reports.page import Section, Table, plain_text, write_page
 from innately.reports.tables import write_tables
 from innately.settings import flattened
 
+BESIDE, MARK = "-so-far", ".report"
 logger = logging.getLogger(__name__)
 
 
@@ -25,10 +28,39 @@ def write_outputs(folder: RunFolder, manifest: Manifest, result: Any) -> None:
     from innately.checkpoints.archive import write_result
 
     write_result(folder.result, result)
+    with writing(folder.so_far):
+        folder.so_far.unlink(missing_ok=True)
     write_report(folder, manifest, result)
 
 
-def write_report(folder: RunFolder, manifest: Manifest, result: Any) -> None:
+def write_so_far(folder: RunFolder, result: Any) -> None:
+    """The result of a run that goes on, as one file, so that a reader needs no lock. And its validation."""
+    from innately.checkpoints.archive import write_result
+
+    write_result(folder.so_far, result)
+    write_tables(folder.path, {name: t for name, t in result.tables().items() if name == "validation"})
+
+
+def home(folder: RunFolder) -> RunFolder:
+    """Where things made from a run go: into its folder once it has finished, and until then beside it."""
+    if folder.read_manifest().finished:
+        return folder
+    beside = RunFolder(f"{folder.path.resolve()}{BESIDE}")
+    if beside.manifest.exists():
+        raise InputError(f"the run has not finished, and {beside.path} holds another; add --out FOLDER")
+    return beside
+
+
+def claim_for_report(place: RunFolder) -> None:
+    """Refuse a folder that holds anything but probes and an earlier report, which is known by a mark."""
+    mark = place.path / MARK
+    if not mark.exists():
+        if others := sorted({path.name for path in place.path.glob("[!.]*")} - {place.probe.name}):
+            raise InputError(f"{place.path} already holds files, such as {others[0]}; choose a new --out")
+        write_whole(mark, "")
+
+
+def write_report(folder: RunFolder, manifest: Manifest, result: Any, *, every_format: bool = False) -> None:
     """The tables, any genomes or weights, and `report.html`."""
     kind = KINDS[manifest.study].given(manifest.settings)
     write_tables(folder.path, result.tables())
@@ -37,7 +69,12 @@ def write_report(folder: RunFolder, manifest: Manifest, result: Any) -> None:
     if weights := kind.weights and getattr(result, kind.weights):
         write_whole(folder.path / "weights.npz", _as_npz(weights))
     report = importlib.import_module(kind.report)
-    write_page(folder.report, kind.title, lambda: [*report.sections(result), _provenance(manifest, result)])
+    write_page(
+        folder.report,
+        kind.title,
+        lambda: [*report.sections(result), _provenance(manifest, result)],
+        every_format=every_format,
+    )
 
 
 def set_probe_aside(folder: RunFolder) -> None:
@@ -55,23 +92,40 @@ def summary(study: str, result: Any) -> str:
     return plain_text(importlib.import_module(KINDS[study].given(vars(result.config)).report).summary(result))
 
 
-def saved_result(folder: RunFolder, manifest: Manifest) -> Any:
+def saved_result(path: Path, manifest: Manifest) -> Any:
     from innately.checkpoints.archive import read_result
 
     kind = kind_named(manifest.study).given(manifest.settings)
-    return read_result(folder.result, pkgutil.resolve_name(kind.result), kind.migration())
+    return read_result(path, pkgutil.resolve_name(kind.result), kind.migration())
 
 
 def load_result(folder: RunFolder) -> Any:
-    """The last result that a run reached."""
+    """The last result that a run reached. It takes no lock, and writes nothing."""
     manifest = folder.read_manifest()
-    if not folder.result.exists():
-        state = "has lost its result.zip" if manifest.finished else "has not finished"
-        raise InputError(f"the run in {folder.path} {state}; `innately resume` on that folder completes it")
-    result = saved_result(folder, manifest)
     if not manifest.finished:
-        logger.warning(f"The run in {folder.path} has not finished; this is the last result that it reached.")
+        try:
+            result = saved_result(folder.so_far, manifest)
+        except InputError:
+            if folder.so_far.exists():  # and not removed this moment, by the end of the run
+                raise
+        else:
+            logger.warning(result.caveat)
+            return result
+    if not folder.result.exists():
+        state = "has lost its result.zip;" if manifest.finished else _nothing_yet(folder)
+        raise InputError(f"the run in {folder.path} {state} `innately resume` on that folder completes it")
+    result = saved_result(folder.result, manifest)
+    if not manifest.finished:
+        length = kind_named(manifest.study).length
+        when = f", at {getattr(result.config, length):,} {length}" if length else ""
+        logger.warning(f"The run has not finished; this is the last result that it reached{when}.")
     return result
+
+
+def _nothing_yet(folder: RunFolder) -> str:
+    status = read_status(folder.status)
+    reached = f" (it is at {Pace(status.unit, status.total, status.done)})" if status.total else ""
+    return f"has not finished{reached}, and has no result so far. If it has stopped,"
 
 
 def finished_result(folder: RunFolder, manifest: Manifest, shown: bool) -> Any:

@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 FIRST_LINE, LONGEST_SILENCE = 5.0, 300.0  # seconds
 
@@ -17,6 +18,8 @@ class Pace:
     total: int
     done: int = 0
     rate: float | None = None
+    validation: Mapping[str, Any] | None = None
+    """The `generation` and the `error` of the latest validation."""
     _first: tuple[float, int] | None = None
 
     def report(self, done: int, total: int | None = None) -> None:
@@ -31,6 +34,8 @@ class Pace:
             text += f", {self.rate:,.0f} a second" if self.rate >= 100 else f", {self.rate:.3g} a second"
         if self.rate and self.done < self.total:
             text += f", {duration((self.total - self.done) / self.rate)} left"
+        if self.validation:
+            text += f"; validation error {self.validation['error']:.1f}% at {self.validation['generation']:,}"
         return text
 
 
@@ -46,6 +51,10 @@ class Reminder:
             return False
         self._last = now
         return True
+
+
+def validation_line(validation: Mapping[str, Any]) -> str:
+    return "Validation error on whole phones: {error:.1f}% at generation {generation:,}.".format(**validation)
 
 
 def duration(seconds: float) -> str:
@@ -67,8 +76,9 @@ def progress_bar(unit: str, total: int, *, shown: bool = True) -> Iterator[Calla
     pace = Pace(unit, total)
     with _bar(pace) if shown and sys.stderr.isatty() else _lines(pace, shown) as show:
 
-        def update(done: int, total: int | None = None) -> None:
+        def update(done: int, total: int | None = None, validation: Mapping[str, Any] | None = None) -> None:
             pace.report(done, total)
+            pace.validation = validation
             show()
 
         yield update

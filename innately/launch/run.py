@@ -146,7 +146,7 @@ class _Run:
         return result
 
     def _identity(self) -> tuple[Any, ...]:
-        settings = {k: v for k, v in self.manifest.settings.items() if k not in self.kind.paths}
+        settings = {k: v for k, v in flattened(self.manifest.settings).items() if k not in self.kind.paths}
         return self.manifest.inputs, settings
 
     def _refuse_disagreement(self, identity: tuple[Any, ...]) -> None:
@@ -189,7 +189,7 @@ class _Run:
         reached = self._length(self.earlier) if self.earlier.finished else 0
         if self.folder.result.exists() and not reached:
             with suppress(InputError):
-                reached = getattr(saved_result(self.folder, self.earlier).config, self.kind.length)
+                reached = getattr(saved_result(self.folder.result, self.earlier).config, self.kind.length)
         _refuse_past(reached, self._length(self.manifest), self.study.unit)
 
     def _claim(self, held: ExitStack) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from innately.launch.configure import Source, as_plain, configure, inherited, sa
 from innately.launch.controls import Controls
 from innately.launch.kinds import KINDS, Kind, kind_named
 from innately.launch.outputs import finished_result
+from innately.sweep import listed
 
 Folder = str | os.PathLike[str]
 
@@ -56,9 +58,10 @@ def _reopen(folder: RunFolder, keywords: Mapping[str, Any], shown: bool) -> tupl
         return kind.name, config, result
     copies = {name: folder.path / copy for name, copy in kind.copied if name not in settings}
     config = configure(kind, config, {name: path for name, path in copies.items() if path.exists()})
-    for name in set(kind.paths) - objects.keys():
-        if (path := Path(getattr(config, name) or "")).is_absolute() and not path.exists():
-            raise InputError(f"{path} does not exist; if it has moved, add --set {name}=PATH")
+    for name in (name for name in kind.paths if name.rpartition(".")[2] not in objects):
+        for path in map(Path, listed(attrgetter(name)(config) or ())):
+            if path.is_absolute() and not path.exists():
+                raise InputError(f"{path} does not exist; if it has moved, add --set {name}=PATH")
     return kind.name, config, None
 
 

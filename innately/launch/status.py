@@ -7,7 +7,7 @@ from typing import Any
 
 from innately.checkpoints.folder import RunFolder
 from innately.checkpoints.status import read_status
-from innately.launch.progress import Pace, duration
+from innately.launch.progress import Pace, duration, validation_line
 
 
 def status(folder: str | os.PathLike[str]) -> dict[str, Any]:
@@ -16,7 +16,8 @@ def status(folder: str | os.PathLike[str]) -> dict[str, Any]:
     Returns:
         `study`; `state`, which is `running`, `stopped`, `finished`, or `unfinished` if its lock is not ours
         to test; `done` and `total`, in `unit`; `rate`, in units a second; `saved`, the units in the newest
-        checkpoint; `saved_at` and `updated_at`, in seconds since 1970; the `latest` record; and `engine`.
+        checkpoint; `saved_at` and `updated_at`, in seconds since 1970; the `latest` record; the `generation`
+        and `error` of the latest `validation`, or None; and `engine`.
     """
     place = RunFolder(folder)
     manifest = place.read_manifest()
@@ -46,6 +47,8 @@ def describe(facts: dict[str, Any]) -> str:
     if facts["latest"]:
         values = (f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}" for k, v in facts["latest"].items())
         lines.append("Latest: " + ", ".join(values))
+    if facts["validation"]:
+        lines.append(validation_line(facts["validation"]))
     if facts["state"] == "stopped":
         lines.append("The same command, or `innately resume`, carries on.")
     return "\n".join([*lines, *facts["engine"]])

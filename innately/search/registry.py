@@ -1,4 +1,4 @@
-"""Searches by name: those that users register, and evosax's."""
+"""Searches by name: the built-in ones, those that users register, and evosax's."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,7 +7,9 @@ from innately.errors import InputError, suggestion
 from innately.search import evosax
 from innately.search.base import Search
 from innately.search.frozen import FrozenSearch
+from innately.search.mirrored import Mirrored
 
+BUILT_IN: dict[str, Callable[..., Any]] = {"mirrored": Mirrored}
 RESERVED = ("genetic", "custom")
 SEARCHES: dict[str, Callable[..., Any]] = {}
 
@@ -45,7 +47,8 @@ def make_search(
 def _named(name: str) -> Callable[..., Any]:
     if name == "custom":
         raise InputError("this run's search was given in Python; give it again, as search=...")
-    known = SEARCHES if name in SEARCHES else evosax.algorithms() | SEARCHES
+    own = BUILT_IN | SEARCHES
+    known = own if name in own else evosax.algorithms() | own
     if name not in known:
         raise InputError(
             f"there is no search {name!r}{suggestion(name, ['genetic', *known])} "

@@ -87,6 +87,13 @@ class SearchStudy(Study[SearchState, Result]):
     def objective(self, generation: int) -> Objective:
         """How this generation is scored."""
 
+    def next_pause(self, done: int) -> int:
+        """The first generation after `done` at which the devices must hand the state to `paused`."""
+        return self.budget.generations + 1
+
+    def paused(self, state: SearchState) -> None:
+        """Look at the state of such a generation."""
+
     def init(self) -> SearchState:
         budget, shape = self.budget, (self.budget.runs, self.budget.founders)
         genes = jax.tree.map(lambda x: jax.ShapeDtypeStruct((*shape, *x.shape), x.dtype), self.solution)
@@ -102,15 +109,17 @@ class SearchStudy(Study[SearchState, Result]):
         """A step scores a chunk of candidates, or a smaller generation. A record is a run's generation."""
         records = [np.zeros(0, self.record_type)]
         while steps > 0 and (done := int(state.generation)) < self.budget.generations:
-            objective = self.objective(done + 1)
+            objective, pause = self.objective(done + 1), self.next_pause(done)
             chunks = -(-self.budget.runs * self.budget.candidates // self._part(objective))
             if done < 0 or chunks > MOST_CHUNKS:
                 state, metrics = self._score_part(state, objective)
                 steps -= 1
             else:
-                state, metrics = self._generations(state, objective, -(-steps // chunks))
+                state, metrics = self._generations(state, objective, min(-(-steps // chunks), pause - done))
                 steps -= chunks * len(metrics.best)
             records += [self._records(done + 1, metrics)] if metrics else []
+            if state.generation == pause:
+                self.paused(state)
         return state, np.concatenate(records)
 
     def engines(self) -> list[EngineChoice]:

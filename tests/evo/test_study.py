@@ -110,7 +110,7 @@ def test_it_tells_its_engines_and_its_width(batch):
     [(20, "better than", False), (26.5, "as well as", True), (36, "worse than", True)],
 )
 def test_the_summary_opens_with_the_network_against_its_input(batch, error, words, hint):
-    result = replace(batch[2], abx=batch[2].abx.assign(abx_error=[error, 26, 50]))
+    result = replace(batch[2], abx=batch[2].abx.assign(abx_whole=[error, 26, 50]))
     opening = summary(result)[0].parts[0]
     assert words in opening and ("strong" in opening) == hint
 

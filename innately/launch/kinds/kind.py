@@ -22,7 +22,7 @@ class Kind:
         inputs: A function from the settings, and the objects that the user gave, to the inputs.
         report: The module that holds its `sections` and `summary`.
         format1: The module that brings its folders in format 1 up to date, if it had any.
-        paths: The settings that name a file or folder. A resume compares their contents instead.
+        paths: The dotted settings that name files or folders. A resume compares their contents instead.
         named: Those of `paths` that can hold a name instead.
         copied: Those of `paths` whose file the run folder keeps a copy of, and the name of the copy.
         uncompared: Settings that only permit something, and so may differ on a resume.

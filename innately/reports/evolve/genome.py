@@ -1,22 +1,18 @@
-"""A genome as a graph and as equations."""
+"""A network's wiring and weights as heat maps, and its rules as equations if they are few."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection
-from matplotlib.colors import CenteredNorm
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.colors import CenteredNorm, ListedColormap
 
 from innately.evo.frontend import input_hertz
-from innately.evo.genome import HIDDEN, INPUT, OUTPUT, Genome
+from innately.evo.genome import INPUT, ROLES, Genome, unit_subnetworks
 from innately.evo.genome_json import subnetwork_names
 from innately.evo.network import Network
 from innately.evo.plasticity import TERMS
 from innately.evo.probes.equations import rules_in_use
+from innately.reports.evolve.figures import WIDTH
 from innately.reports.page import Plot, Table, figure
 
 SYMBOLS = (
@@ -24,99 +20,106 @@ SYMBOLS = (
     "unit's activity, a_j the sender's, and l the learning rate. A block is all the connections from one "
     "subnetwork to another."
 )
-COLUMNS = {INPUT: 0.0, HIDDEN: 0.5, OUTPUT: 1.0}
-LABEL_PLACES = {INPUT: ((-10, 0), "right"), HIDDEN: ((0, 14), "center"), OUTPUT: ((12, 0), "left")}
-PALETTE = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-MOST_LABELS = 70
-MOST_ARROWS = 400
+PALETTE = colormaps["Set3"].colors  # type: ignore[attr-defined]
+MOST_RULES = len(PALETTE)
+MOST_LABELS, MOST_NUMBERED = 24, 26
+DIVERGING = colormaps["RdBu_r"].with_extremes(bad="#b9bdc4")
 
 
-def genome_parts(network: Network) -> list[Plot | Table]:
+def genome_parts(network: Network) -> list[str | Plot | Table]:
+    if not network.genome.connections.any():
+        return ["It has no connections."]
+    plots = [weights_plot(network), wiring_plot(network)]
     rules, model = rules_in_use(network.genome, network.has_papers_rule), network.config.model
+    if len(rules) > MOST_RULES:
+        return [*plots, f"Its {len(rules):,} learning rules are in best-genome.json."]
     own = f"The numbers that the model {model} reads. A block is all the connections between two subnetworks."
-    return [wiring_plot(network), Table(rules, SYMBOLS if model == "paper" else own)]
+    return [*plots, Table(rules, SYMBOLS if model == "paper" else own)]
+
+
+def weights_plot(network: Network) -> Plot:
+    """What one life has made of the wiring."""
+    genome, owners = network.genome, unit_subnetworks(network.genome)
+    order = np.argsort(owners, kind="stable")
+    rows, columns = (order[np.isin(owners[order], each)] for each in _ends(genome))
+    connected = genome.connections[np.ix_(owners[rows], owners[columns])] > 0
+    weights = np.ma.masked_array(network.weights[np.ix_(rows, columns)], ~connected)
+    drawing, axes = _grid(network, owners[rows], owners[columns], times=False)
+    drawing.colorbar(_cells(axes, weights, cmap=DIVERGING, norm=CenteredNorm()), label="weight", aspect=25)
+    caption = (
+        "The weights after one life, from each unit along the bottom to each at the side. Red excites, and "
+        "blue inhibits." + " Grey is not connected." * (not connected.all())
+    )
+    return Plot(drawing, caption, "weights")
 
 
 def wiring_plot(network: Network) -> Plot:
-    genome = network.genome
-    places, tallest = _places(genome), np.bincount(genome.roles).max()
-    drawing, axes = figure(size=(8.5, 1.2 + np.clip(0.22 * tallest, 2.5, 11)))
-    colours, meaning = _rule_colours(drawing, genome, network.has_papers_rule)
-    _draw_blocks(axes, genome, places, colours)
-    axes.scatter(
-        *places.T, s=np.minimum(25 + 15 * genome.sizes, 120), c="white", edgecolors="black", zorder=3
-    )
-    if tallest <= MOST_LABELS:
-        _label_subnetworks(axes, network, places)
-    axes.set(xlim=(-0.45, 1.55), ylim=(-0.02, 1.02))
-    axes.set_axis_off()
+    """What the genome holds: a rule for each block, and a time constant for each subnetwork."""
+    genome, (rows, columns) = network.genome, _ends(network.genome)
+    blocks = np.ma.masked_equal(genome.connections[np.ix_(rows, columns)], 0)
+    drawing, axes = _grid(network, rows, columns, times=True)
+    used = np.unique(blocks.compressed())
+    if len(used) <= MOST_RULES and len(columns) <= MOST_NUMBERED:
+        shades = np.ma.masked_array(np.searchsorted(used, blocks), blocks.mask)
+        _cells(axes, shades, cmap=ListedColormap(PALETTE), vmin=-0.5, vmax=MOST_RULES - 0.5)
+        for row, column in zip(*blocks.nonzero(), strict=True):
+            axes.text(column, row, blocks[row, column], ha="center", va="center", fontsize=8)
+        meaning = "Its number is the rule that it learns by, and a blank is not connected."
+    else:
+        varied = int(genome.rules[used - 1].std(axis=0).argmax()) if len(used) else 0
+        genes = np.ma.masked_array(genome.rules[blocks.filled(1) - 1, varied], blocks.mask)
+        term = f", of {TERMS[varied] or 1}" if network.has_papers_rule else ""
+        image = _cells(axes, genes, cmap=DIVERGING, norm=CenteredNorm())
+        drawing.colorbar(image, label=f"coefficient k{varied}{term}", aspect=25)
+        meaning = "Its colour is the coefficient in which the blocks' rules differ most."
+        meaning += " Grey is not connected." * bool(np.ma.is_masked(blocks))
     caption = (
-        "The wiring. A circle is a subnetwork, with its time constant. A straight line is a block of "
-        "connections from left to right, an arrow one that runs sideways or back, and a ring one within a "
-        "subnetwork."
+        "The genome's wiring, with each subnetwork's time constant. A cell is a block of connections from a "
+        "subnetwork along the bottom to one at the side."
     )
-    return Plot(drawing, f"{caption} Its colour is {meaning}.", "wiring")
+    return Plot(drawing, f"{caption} {meaning}", "wiring")
 
 
-def _places(genome: Genome) -> np.ndarray:
-    """`(subnetworks, 2)`: a column for each role, with the first subnetwork at the bottom."""
-    places = np.zeros((len(genome.roles), 2))
-    for role, column in COLUMNS.items():
-        count = int(np.count_nonzero(genome.roles == role))
-        places[genome.roles == role] = np.c_[np.full(count, column), (np.arange(count) + 0.5) / max(count, 1)]
-    return places
-
-
-def _rule_colours(drawing: Figure, genome: Genome, papers_rule: bool) -> tuple[dict[int, Any], str]:
-    """Each rule's colour and what it means, with a key. Too many rules to name are coloured by one gene."""
-    numbers = np.unique(genome.connections[genome.connections > 0]).tolist()
-    if len(numbers) <= len(PALETTE):
-        colours = dict(zip(numbers, PALETTE, strict=False))
-        keys = [Line2D([], [], color=colour, label=f"rule {number}") for number, colour in colours.items()]
-        drawing.legend(handles=keys, loc="outside lower center", ncols=7, fontsize=8)
-        return colours, "the rule that it learns by"
-    genes = genome.rules[np.subtract(numbers, 1)]
-    varied = int(genes.std(axis=0).argmax())
-    scale = ScalarMappable(CenteredNorm(), "coolwarm")
-    colours = dict(zip(numbers, scale.to_rgba(genes[:, varied]), strict=True))
-    term = f", of {TERMS[varied] or 1}" if papers_rule else ""
-    drawing.colorbar(scale, ax=drawing.axes, label=f"coefficient k{varied}{term}", shrink=0.6)
-    return colours, "the coefficient in which the blocks' rules differ most"
-
-
-def _draw_blocks(axes: Any, genome: Genome, places: np.ndarray, colours: dict[int, Any]) -> None:
+def _ends(genome: Genome) -> tuple[np.ndarray, np.ndarray]:
+    """The receiving and the sending subnetworks: all those of any role that has one."""
     receivers, senders = np.nonzero(genome.connections)
-    shades = np.array([colours[number] for number in genome.connections[receivers, senders]])
-    width = float(np.clip(120 / max(len(senders), 1), 0.4, 1.4))
-    rings, sideways = (
-        receivers == senders,
-        (places[senders, 0] >= places[receivers, 0]) & (receivers != senders),
-    )
-    arrows = sideways & (sideways.sum() <= MOST_ARROWS)
-    lines = np.stack([places[senders], places[receivers]], axis=1)
-    axes.add_collection(LineCollection(lines[~rings & ~arrows], colors=shades[~rings & ~arrows], lw=width))
-    axes.scatter(*places[senders[rings]].T, s=230, facecolors="none", edgecolors=shades[rings], zorder=3)
-    for (start, end), shade in zip(lines[arrows], shades[arrows], strict=True):
-        bend = "arc3,rad=" + ("0.25" if end[1] > start[1] else "-0.35")
-        style: dict[str, Any] = {
-            "arrowstyle": "-|>",
-            "mutation_scale": 8,
-            "shrinkA": 5,
-            "shrinkB": 5,
-            "lw": width,
-        }
-        axes.add_patch(FancyArrowPatch(start, end, connectionstyle=bend, color=shade, **style))
+    if not len(senders):
+        return np.flatnonzero(genome.roles != INPUT), np.flatnonzero(genome.roles == INPUT)
+    rows, columns = (np.flatnonzero(np.isin(genome.roles, genome.roles[e])) for e in (receivers, senders))
+    return rows, columns
 
 
-def _label_subnetworks(axes: Any, network: Network, places: np.ndarray) -> None:
-    genome, hertz = network.genome, input_hertz(network.config.frontend)
-    bands = np.split(hertz, np.cumsum(genome.sizes[genome.roles == INPUT]))
-    backing = {"fc": "white", "ec": "none", "alpha": 0.85, "pad": 1}
-    for k, (name, role, size) in enumerate(
-        zip(subnetwork_names(genome), genome.roles, genome.sizes, strict=True)
-    ):
-        tuned = role == INPUT and network.config.model == "paper" and network.hears_audio
-        detail = f" ({bands[k].mean() / 1000:.2f} kHz)" if tuned else f" ({size} units)" * int(size > 1)
-        shift, align = LABEL_PLACES[role]
-        style = {"textcoords": "offset points", "ha": align, "va": "center", "fontsize": 8, "bbox": backing}
-        axes.annotate(f"{name}{detail}, {genome.time_constants[k]:.0f} ms", places[k], shift, **style)
+def _cells(axes: Any, values: np.ndarray, **colours: Any) -> Any:
+    return axes.imshow(values, aspect="auto", interpolation="none", **colours)
+
+
+def _grid(network: Network, rows: np.ndarray, columns: np.ndarray, *, times: bool) -> tuple[Any, Any]:
+    """Axes with a cell for each of these subnetworks' numbers, labelled, and with a line between roles."""
+    genome, labels = network.genome, _labels(network)
+    if times:
+        labels = [f"{label}, {ms:.0f} ms" for label, ms in zip(labels, genome.time_constants, strict=True)]
+    height = 0.22 * np.clip(len(set(rows)), 6, MOST_LABELS) + (1.5 if times else 1.1)
+    drawing, axes = figure(size=(WIDTH, height))
+    for axis, line, owners in ((axes.yaxis, axes.axhline, rows), (axes.xaxis, axes.axvline, columns)):
+        numbers, starts, sizes = np.unique(owners, return_index=True, return_counts=True)
+        shown = slice(None, None, -(-len(numbers) // MOST_LABELS))
+        axis.set_ticks((starts + (sizes - 1) / 2)[shown], [labels[n] for n in numbers[shown]], fontsize=8)
+        for edge in np.flatnonzero(np.diff(genome.roles[owners])):
+            line(edge + 0.5, color="black", lw=1)
+    axes.tick_params(length=0)
+    axes.tick_params(axis="x", labelrotation=90)
+    axes.spines[:].set(visible=True, linewidth=0.5)
+    only = {ROLES[role] for role in genome.roles[columns]} == {"input"}
+    axes.set(xlabel="from the inputs" if only else "from", ylabel="to")
+    return drawing, axes
+
+
+def _labels(network: Network) -> list[str]:
+    """Each subnetwork's name or, for an input of the built-in spectrum, its frequency."""
+    genome, names = network.genome, subnetwork_names(network.genome)
+    hertz, sizes = input_hertz(network.config.frontend), genome.sizes[genome.roles == INPUT]
+    own_front_end = network.digests.get("model") or network.equations().spectrum
+    if network.hears_audio and not own_front_end and len(hertz) == sizes.sum():
+        bands = np.split(hertz, np.cumsum(sizes)[:-1])
+        names[: len(sizes)] = [f"{each.mean() / 1000:.1f} kHz" for each in bands]
+    return names
