@@ -72,10 +72,10 @@ def plasticity(
 ) -> tuple[dict, ...]:
     """The variables of each block's synapses after a frame of learning."""
     assert equations.plasticity
-    post = jax.tree.map(lambda *kinds: packing.receivers(Units(*kinds)), *units)
-    to_input = packing.receivers(packing.numbers()) < packing.bands if packing.feedback else np.False_
+    to_input = packing.receivers(packing.numbers(), 0) < packing.bands if packing.feedback else np.False_
     blocks = []
     for n, (pre, synapse, (k, rate)) in enumerate(zip(packing.senders(units), synapses, rules, strict=True)):
+        post = {name: packing.receivers(Units(*(kind[name] for kind in units)), n) for name in units.others}
         given = k, post, pre, synapse, np.float32(1) if rate is None else rate, (to_input, IS_INPUT[n])
         changed = synapse | elementwise(equations.plasticity, 3, *given)
         if rate is not None:

@@ -44,6 +44,8 @@ class Frontend(Settings):
     within 170 mels."""
     smoothing: int = Field(default=0, ge=0, le=50)
     """Each frame becomes a triangular mean with this many frames on either side."""
+    lead: int = Field(default=0, ge=0, le=50)
+    """Each frame gives way to the one this many later, so a network answers that much after a sound."""
     normalise: Literal["none", "running", "centre", "standardise"] = "none"
     """`running` moves each band's running mean to 0.5; that mean starts from `mean`, with a time constant of
     2 s. `centre` moves the band's mean over the whole recording to 0.5, which erases a lone steady sound.
@@ -98,6 +100,8 @@ def network_input(spectrum: np.ndarray, frontend: Frontend) -> np.ndarray:
         bands, start = _warped(bands), _warped(start)
     if frontend.smoothing:
         bands = _smoothed(bands, frontend.smoothing)
+    if frontend.lead:
+        bands = np.pad(bands, ((0, frontend.lead), (0, 0)), mode="edge")[frontend.lead :]
     if frontend.normalise == "running":
         return np.clip(0.5 + bands - _running_mean(bands, start), 0, 1)
     return bands if frontend.normalise == "none" else _normalised(bands, frontend.normalise == "standardise")

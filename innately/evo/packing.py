@@ -3,7 +3,8 @@
 Senders lie along a last axis of 16, which the fused engine computes as one vector. The bands are
 `(depth, 16)`, with neighbours sharing a lane, and the other units (outputs, then hidden ones) are padded to
 `(rows, 16)`. Weights are a tuple of blocks, `(receivers, rows, 16)`: one from the bands and, unless every
-network runs straight from inputs to outputs, one from the other units.
+network runs straight from inputs to outputs, one from the other units. Where networks run from inputs
+to hidden units to outputs, the first block has rows only for hidden units, and the second for outputs.
 """
 
 from collections.abc import Callable
@@ -48,13 +49,17 @@ class Packing(NamedTuple):
     """Whether input units receive connections."""
     aligned: bool
     """Whether the bands in each lane always belong to one subnetwork, and can share its genes."""
+    layered: bool = False
+    """Whether all have equally many outputs, which hear only hidden units, which hear only inputs."""
 
     @classmethod
     def of(cls, population: Genome) -> "Packing":
         """The smallest packing that holds these genomes."""
         needs = _needs(Genome(*map(np.asarray, population)))
         sizes = int(needs.bands.max()), int(needs.units.max()), int(needs.outputs.max())
-        return cls(*sizes, bool(needs.direct.all()), bool(needs.feedback.any()), bool(needs.aligned.all()))
+        direct, feedback, aligned = needs.direct.all(), needs.feedback.any(), needs.aligned.all()
+        layered = not direct and needs.layered.all() and (needs.outputs == sizes[2]).all()
+        return cls(*sizes, *map(bool, (direct, feedback, aligned, layered)))
 
     def holds(self, population: Genome) -> jax.Array:
         """For each genome, whether it fits."""
@@ -65,6 +70,7 @@ class Packing(NamedTuple):
             & (needs.direct >= self.direct)
             & (needs.feedback <= self.feedback)
             & (needs.aligned >= self.aligned)
+            & ((needs.layered & (needs.outputs == self.outputs)) >= self.layered)
         )
 
     @property
@@ -86,24 +92,31 @@ class Packing(NamedTuple):
         """For each block, the part of `units` that sends to it."""
         return units[: 1 if self.direct else 2]
 
-    def receivers(self, units: Units) -> Array:
-        """`(receivers, 1, 1)`: the element of `units` that belongs to each row of the weights."""
+    def receivers(self, units: Units, block: int) -> Array:
+        """`(receivers, 1, 1)`: the element of `units` that belongs to each row of a block."""
         module, shape = jnp if isinstance(units.others, jax.Array) else np, self.numbers().inputs.shape
         rows = units.others.ravel()[: self.units]
+        if self.layered:
+            rows = rows[: self.outputs] if block else rows[self.outputs :]
         if self.feedback:
             rows = module.concatenate([module.broadcast_to(units.inputs, shape).ravel(), rows])
         return rows[:, None, None]
 
     def weighted_sums(self, terms: Blocks) -> Units:
         """The sum of each row of these blocks, laid out as the units are. Adding −0 costs nothing."""
-        sums, (inputs, others) = jnp.concatenate(terms, -2).sum((-2, -1)), self.numbers()
+        inputs, others = self.numbers()
+        if self.layered:
+            sums = jnp.concatenate([block.sum((-2, -1)) for block in reversed(terms)])
+        else:
+            sums = jnp.concatenate(terms, -2).sum((-2, -1))
         to_inputs = sums[: inputs.size].reshape(inputs.shape) if self.feedback else np.float32(-0.0)
         rest = sums[inputs.size * self.feedback :]
         return Units(to_inputs, jnp.pad(rest, (0, others.size - len(rest))).reshape(others.shape))
 
     def pairs(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each block, the numbers of its receivers and of its senders."""
-        return [(self.receivers(self.numbers()), senders) for senders in self.senders(self.numbers())]
+        numbers = self.numbers()
+        return [(self.receivers(numbers, n), senders) for n, senders in enumerate(self.senders(numbers))]
 
     def pack(self, values: np.ndarray) -> tuple[np.ndarray, ...]:
         """One network's `(units,)` values as `Units`, or its `(receiver, sender)` values as blocks."""
@@ -129,7 +142,8 @@ def _needs(population: Genome) -> Any:
     onward = (linked & ~is_input[..., None, :]).any((-1, -2))
     bands, units = input_count(population), (population.sizes * ~is_input).sum(-1)
     aligned = (population.sizes * is_input % -(-bands[..., None] // LANES) == 0).all(-1)
-    return Packing(bands, units, output_count(population), ~(feedback | onward), feedback, aligned)
+    layered = ~(linked & (population.roles[..., :, None] != population.roles[..., None, :] + 1)).any((-1, -2))
+    return Packing(bands, units, output_count(population), ~(feedback | onward), feedback, aligned, layered)
 
 
 def subnetworks_of(genome: Genome, units: np.ndarray) -> jax.Array:
@@ -145,9 +159,9 @@ def subnetworks_of(genome: Genome, units: np.ndarray) -> jax.Array:
 def rule_numbers(genome: Genome, packing: Packing) -> Blocks:
     """For each block of weights, the connectivity matrix's entries, in a shape that broadcasts to it."""
     matrix = jnp.pad(genome.connections, (0, 1)).astype(jnp.int32)
-    rows = subnetworks_of(genome, packing.receivers(packing.numbers()))
     return tuple(
-        matrix[rows, subnetworks_of(genome, each)] for each in packing.senders(packing.gene_numbers())
+        matrix[subnetworks_of(genome, receivers), subnetworks_of(genome, senders)]
+        for (receivers, _), senders in zip(packing.pairs(), packing.gene_numbers(), strict=False)
     )
 
 

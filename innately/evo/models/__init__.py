@@ -2,9 +2,11 @@
 
 from innately.errors import InputError, suggestion
 from innately.evo.listener import Listener
+from innately.evo.models.adapting import Adapting
 
 BUILT_IN: dict[str, Listener] = {
     "paper": Listener(),
+    "adapting": Adapting(),
 }
 MODELS = dict(BUILT_IN)
 
