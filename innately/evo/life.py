@@ -11,6 +11,7 @@ from innately.evo import dynamics
 from innately.evo.batching import once
 from innately.evo.config import FRAME_MS
 from innately.evo.dynamics import LinearMap, Plasticity, merged
+from innately.evo.ears import Warp
 from innately.evo.equations import Equations, Variables
 from innately.evo.genome import Array, Genome, output_count, pair_counters
 from innately.evo.packing import Blocks, Packing, Units, rule_numbers, subnetworks_of
@@ -36,6 +37,8 @@ class Phenotype(NamedTuple):
     """The learning rate, if units learn as well as weights."""
     connected: Blocks
     outputs: jax.Array
+    ear: Warp | None = None
+    """What lies between the front end and the input units, if ears vary."""
 
 
 class PlasticState(NamedTuple):
@@ -105,14 +108,14 @@ def train(
     equations, packing, choice = simulator
 
     def learning_frame(state: tuple[Units, PlasticState], fixed: Any, x: jax.Array) -> tuple[Any, None]:
-        (active, memory), (timing, genes, rules, rate) = state, fixed
-        active, units = _activity(simulator, active, memory, timing, genes, x)
+        (active, memory), (timing, genes, rules, rate, ear) = state, fixed
+        active, units = _activity(simulator, active, memory, timing, genes, ear(x) if ear else x)
         synapses = dynamics.plasticity(equations, packing, units, memory.synapses, rules)
         adapted = [dynamics.adaptation(equations, units, rate)] if equations.learned else []
         return (active, PlasticState(synapses, merged(memory.units, *adapted))), None
 
     state = _filled(packing, equations.rest, len(phenotype.outputs)), memory
-    fixed = phenotype.timing, phenotype.genes, phenotype.plasticity, phenotype.rate
+    fixed = phenotype.timing, phenotype.genes, phenotype.plasticity, phenotype.rate, phenotype.ear
     (_, memory), _ = engine.scan(
         learning_frame, state, fixed, frames, rows, lengths=lengths, wide=True, engine=choice
     )
@@ -135,12 +138,12 @@ def respond(
     equations, packing, choice = simulator
 
     def frozen_frame(active: Units, fixed: Any, x: jax.Array) -> tuple[Units, jax.Array]:
-        memory, timing, genes = fixed
-        active, units = _activity(simulator, active, memory, timing, genes, x)
+        memory, timing, genes, ear = fixed
+        active, units = _activity(simulator, active, memory, timing, genes, ear(x) if ear else x)
         return active, dynamics.output(equations, packing, units)
 
     rest = _filled(packing, equations.rest, len(phenotype.outputs))
-    fixed = memory, phenotype.timing, phenotype.genes
+    fixed = memory, phenotype.timing, phenotype.genes, phenotype.ear
     _, outputs = engine.scan(
         frozen_frame, rest, fixed, frames, rows, lengths=lengths, at=at, wide=True, engine=choice
     )
