@@ -192,7 +192,7 @@ def test_noisy_generations_are_smoothed_and_a_flat_diversity_is_not_drawn(watche
     generation = np.arange(3001)
     noisy = generation / 3000 + np.random.default_rng(0).normal(0, 0.1, 3001)
     history = pd.DataFrame({"run": 0, "generation": generation, "mean": noisy, "diversity": 0.9})
-    result = replace(watched[2], history=history)
+    result = replace(watched[2], history=history, runs=watched[2].runs[:1])
     curve = figures.smoothed(result, "mean")[0]
     assert curve.iloc[0] == noisy[0] and np.abs(curve - curve.index / 3000).loc[500:].max() < 0.04
     assert not figures.diversity_plot(result)
