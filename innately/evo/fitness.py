@@ -27,6 +27,7 @@ PARTNERS = 4  # the tokens that serve as A for each X
 Fitness = Callable[[jax.Array, jax.Array], jax.Array]
 """`fitness(outputs, phones)`: one life's score, from `(tokens, outputs)` activities and `(tokens,)` phone
 numbers. Padding has the phone −1. Higher is fitter."""
+Distance = Callable[[jax.Array, jax.Array], jax.Array]
 
 
 def paper(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
@@ -41,22 +42,23 @@ def balanced(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array
     return apart / jnp.maximum(different, 1) - together / jnp.maximum(same, 1)
 
 
-def abx(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.Array:
+def abx(outputs: jax.Array, phones: jax.Array, choice: Engine, distance: Distance | None = None) -> jax.Array:
     """The share of trials in which X is nearer to A, of its own phone, than to B; a tie counts as half.
 
     Every ordered pair of phones weighs the same. Each token is X against every B, and `PARTNERS` of the A.
     """
+    distance = distance or _squared_distance
     order, phones, partners, counts, leads = jax.vmap(_by_phone)(phones)
     outputs = jax.vmap(lambda life, order: life[order])(outputs, order)
     share = jnp.where(phones >= 0, 1 / counts, 0.0)
 
     def abx_trials(margin: jax.Array, held: Any, token: Any) -> tuple[jax.Array, None]:
         (x, to_a, phone), (b, other, weight) = held, token
-        to_b = _squared_distance(x, b[:, None, None])
+        to_b = distance(x, b[:, None, None])
         won = jnp.where(to_a < to_b, 1.0, jnp.where(to_a > to_b, -1.0, 0.0)).astype(jnp.float32).sum(0)
         return margin + jnp.where(phone != other, weight * won, 0.0), None
 
-    held = jax.tree.map(_blocks, (outputs, _to_partners(outputs, partners, choice), phones))
+    held = jax.tree.map(_blocks, (outputs, _to_partners(distance, outputs, partners, choice), phones))
     margins = _stream(abx_trials, (), held, (outputs, phones, share), False, choice)
     margin = ordered_sum(jnp.where((phones >= 0) & (counts > 1), margins / counts, 0.0))
     pairs = (leads & (counts > 1)).sum(-1) * (leads.sum(-1) - 1)
@@ -67,10 +69,10 @@ def whole_phones(outputs: jax.Array, phones: jax.Array, choice: Engine) -> jax.A
     """`abx` by angle, from the outputs at `moments`: two tokens are as near as their frames' mean cosine."""
 
     def direction(frame: jax.Array) -> jax.Array:
-        return frame / jnp.sqrt(_squared_distance(frame, 0.0) + 1e-30)
+        return frame / jnp.sqrt(1e-30 - _opposition(frame, frame))
 
     frames = once(direction, outputs.reshape(-1, outputs.shape[-1]), choice)
-    return abx(frames.reshape(*phones.shape, -1), phones, choice)
+    return abx(frames.reshape(*phones.shape, -1), phones, choice, _opposition)
 
 
 MEASURES = {"paper": paper, "balanced": balanced, "abx": abx, "whole-phones": whole_phones}
@@ -117,9 +119,14 @@ def _pair_sums(outputs: jax.Array, phones: jax.Array, choice: Engine) -> tuple[j
     return *ordered_sum(sums[:, :2]).T, count * (count - 1) // 2 - same, same
 
 
-def _squared_distance(points: jax.Array, others: jax.Array | float) -> jax.Array:
+def _squared_distance(points: jax.Array, others: jax.Array) -> jax.Array:
     """Summed one output after another, so that equal distances tie in members of any kind."""
     return functools.reduce(jnp.add, jnp.square(points - others))
+
+
+def _opposition(points: jax.Array, others: jax.Array) -> jax.Array:
+    """Minus the dot product: it ranks vectors of one length as their distance does, in half the time."""
+    return -functools.reduce(jnp.add, points * others)
 
 
 def _blocks(tokens: jax.Array) -> jax.Array:
@@ -161,11 +168,11 @@ def _by_phone(phones: jax.Array) -> tuple[jax.Array, ...]:
     return order, phones, partners, count.astype(jnp.float32), leads & (phones >= 0)
 
 
-def _to_partners(outputs: jax.Array, partners: jax.Array, choice: Engine) -> jax.Array:
-    """The squared distance from each token to each of its `(lives, tokens, PARTNERS)` partners."""
+def _to_partners(distance: Distance, outputs: jax.Array, partners: jax.Array, choice: Engine) -> jax.Array:
+    """The distance from each token to each of its `(lives, tokens, PARTNERS)` partners."""
 
     def to_partner(state: None, x: jax.Array, a: jax.Array) -> tuple[None, jax.Array]:
-        return None, _squared_distance(x, a)
+        return None, distance(x, a)
 
     (lives, width, _), tokens = outputs.shape, outputs.reshape(-1, outputs.shape[-1])
     rows = (partners + width * jnp.arange(lives)[:, None, None]).reshape(-1, PARTNERS)

@@ -17,7 +17,7 @@ class Adapting(Listener):
     """
 
     rest: ClassVar[Mapping[str, float]] = {"a": 0.0, "drive": 0.0, "fast": 0.0, "slow": 0.0}
-    learned: ClassVar[Mapping[str, float]] = {"mean": 0.0, "age": 0.0}
+    learned: ClassVar[Mapping[str, float]] = {"mean": 0.0, "youth": 1.0}
     genes = ("bias", "fatigue", "recovery")
 
     def activity(self, unit: Any, w: Any, x: jax.Array) -> dict[str, Any]:
@@ -32,12 +32,14 @@ class Adapting(Listener):
 
     def plasticity(self, k: jax.Array, post: Any, pre: Any, synapse: Any, rate: jax.Array) -> dict[str, Any]:
         """Δw_ij = l′ (g − h drive_i a_j − w_ij), where a rule's first two numbers are g and h."""
-        change = k[0] - k[1] * post.drive * pre.a - synapse.w
-        return {"w": jnp.clip(synapse.w + rate / (1 + post.age) * change, -1.0, 1.0)}
+        rate = rate * post.youth
+        w = (rate * k[0] - rate * k[1] * post.drive * pre.a) + (1 - rate) * synapse.w
+        return {"w": jnp.clip(w, -1.0, 1.0)}
 
     def adaptation(self, unit: Any, rate: jax.Array) -> dict[str, Any]:
         """A unit learns its mean. The rate falls as 2/t, which forgets birth and averages all the rest."""
-        return {"mean": unit.mean + rate / (1 + unit.age) * unit.a, "age": unit.age + rate / 2}
+        rate = rate * unit.youth
+        return {"mean": unit.mean + rate * unit.a, "youth": unit.youth / (1 + rate / 2)}
 
     def output(self, unit: Any) -> jax.Array:
         """The signed potential, before it is rectified."""
