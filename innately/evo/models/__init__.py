@@ -2,11 +2,11 @@
 
 from innately.errors import InputError, suggestion
 from innately.evo.listener import Listener
-from innately.evo.models.adapting import Adapting
+from innately.evo.models.strong import Strong
 
 BUILT_IN: dict[str, Listener] = {
     "paper": Listener(),
-    "adapting": Adapting(),
+    "strong": Strong(),
 }
 MODELS = dict(BUILT_IN)
 

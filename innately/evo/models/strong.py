@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from innately.evo.listener import Listener
 
 
-class Adapting(Listener):
+class Strong(Listener):
     """Leaky, rectifying units that tire, with anti-Hebbian synapses whose learning slows with age.
 
     A unit's weights settle at (I + hC)⁻¹ g. The genes `g` are a template, and C is the covariance of what the
