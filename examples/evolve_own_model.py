@@ -1,19 +1,20 @@
-"""A listener of your own: an 80-band ear, neurons with a bias and fatigue, and the BCM rule.
+"""A listener of your own: an 80-band ear, sigmoid neurons with a bias, and the BCM rule.
 
-Run it as `python evolve_own_model.py`. It hears synthetic speech unless you add `corpus="speech/english"`.
+Run it as `python evolve_own_model.py`, which hears synthetic speech, or as
+`innately evolve --code evolve_own_model.py --set model=mine --corpus speech/english --out runs/mine`.
 """
 # ruff: noqa: RUF012
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
 import innately
 
 
-class Adapting(innately.Listener):
+class Mine(innately.Listener):
     bands = 80
-    rest = {"a": 0.0, "fatigue": 0.0}
-    learned = {"threshold": 0.25}
+    learned = {"threshold": 0.5}
     genes = ("bias",)
 
     def spectrum(self, samples):
@@ -21,23 +22,21 @@ class Adapting(innately.Listener):
         return np.log1p(100 * np.abs(np.fft.rfft(frames * np.hanning(160))[:, 1:])) / 8
 
     def activity(self, unit, w, x):
-        drive = jnp.clip(w @ unit.a + x + 0.1 * unit.bias - 0.5 * unit.fatigue, 0, 1)
-        a = drive + (unit.a - drive) * jnp.exp(-unit.speed)
-        return {"a": a, "fatigue": unit.fatigue + 0.05 * (a - unit.fatigue)}
+        goal = jnp.where(unit.is_input, x, jax.nn.sigmoid(w @ unit.a + unit.bias))
+        return {"a": goal + (unit.a - goal) * jnp.exp(-unit.speed)}
 
     def plasticity(self, k, post, pre, synapse, rate):
-        change = k[0] * post.a * (post.a - post.threshold) * pre.a + k[1] * (0.3 - post.a) * pre.a
+        change = k[0] * post.a * (post.a - post.threshold) * pre.a - 0.01 * k[1] * synapse.w
         return {"w": jnp.clip(synapse.w + rate * change, -1, 1)}
 
     def adaptation(self, unit, rate):
-        return {"threshold": unit.threshold + rate * (unit.a**2 - unit.threshold)}
+        return {"threshold": unit.threshold + rate * (2 * unit.a**2 - unit.threshold)}
 
 
-innately.register_model("adapting", Adapting)
+innately.register_model("mine", Mine)
 
 SETTINGS = {
-    "model": "adapting",
-    "inputs": [5] * 16,
+    "model": "mine",
     "coefficient_count": 3,  # the rule's two, and the bias
     "coefficients": "real",
     "fitness": "abx",

@@ -11,17 +11,18 @@ def rule(k, post, pre, w):
     return k[0] * post * (pre - post * w) + k[1] * (post - 0.5) * (pre - 0.5) + k[2] * (0.5 - post)
 
 
-result = innately.evolve(
-    rule=rule,
-    coefficient_count=3,
-    coefficients="real",
-    fitness="abx",
-    first_shortest_ms=5,
-    first_longest_ms=40,
-    train_seconds=10,
-    test_seconds=10,
-    generations=300,
-    engine="fused",
-)
-print(result)
-print(result.abx)
+if __name__ == "__main__":
+    result = innately.evolve(
+        rule=rule,
+        coefficient_count=3,
+        coefficients="real",
+        fitness="abx",
+        first_shortest_ms=5,
+        first_longest_ms=40,
+        train_seconds=10,
+        test_seconds=10,
+        generations=300,
+        engine="fused",
+    )
+    print(result)
+    print(result.abx)

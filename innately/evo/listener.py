@@ -14,11 +14,13 @@ class Listener:
     """Nakisa and Plunkett's network. A subclass overrides what it changes, and `register_model` names it.
 
     Every method but `spectrum` is plain JAX on scalars. A `unit` has its variables and its genes as
-    attributes, and a method returns a dictionary of the variables that it changes.
+    attributes, and a method returns a dictionary of the variables that it changes. In all but `output`,
+    `unit.is_input` says whether it is an input unit, so `pre.is_input` tells a feed-forward synapse from a
+    lateral one. Choose by it with `jnp.where`.
     """
 
     bands: ClassVar[int] = spectra.BANDS
-    """The width of `spectrum`, and so the number of input units."""
+    """The width of `spectrum`. A model that keeps the built-in one also hears features of any width."""
     rest: ClassVar[Mapping[str, float]] = {"a": 0.0}
     """A unit's variables that `activity` changes, with the values from which each recording starts."""
     learned: ClassVar[Mapping[str, float]] = {}

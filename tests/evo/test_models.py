@@ -102,17 +102,17 @@ def test_the_manuals_model_evolves_is_saved_and_is_known_again(tmp_path):
     assert result.network.spectrum(samples).shape == (100, 80) and result.encode(samples).std() > 0
     assert np.array_equal(loaded.encode(samples), result.encode(samples))
 
-    class Edited(type(MODELS["adapting"])):
+    class Edited(type(MODELS["mine"])):
         def spectrum(self, samples):
             return super().spectrum(samples) ** 2
 
-    register_model("adapting", Edited)
+    register_model("mine", Edited)
     with pytest.raises(InputError, match="has changed"):
         loaded.encode(samples)
     with pytest.raises(InputError, match="`model` has changed"):
         innately.evolve(corpus=corpus, out=tmp_path, engine="fused", **settings)
     assert result.encode(samples).std() > 0  # it carries the model that it had
-    del MODELS["adapting"]
+    del MODELS["mine"]
     with pytest.raises(InputError, match="import the file"):
         loaded.encode(samples)
 

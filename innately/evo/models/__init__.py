@@ -2,11 +2,15 @@
 
 from innately.errors import InputError, suggestion
 from innately.evo.listener import Listener
+from innately.evo.models.bcm import BCM
+from innately.evo.models.foldiak import Foldiak
 from innately.evo.models.strong import Strong
 
 BUILT_IN: dict[str, Listener] = {
     "paper": Listener(),
     "strong": Strong(),
+    "bcm": BCM(),
+    "foldiak": Foldiak(),
 }
 MODELS = dict(BUILT_IN)
 
