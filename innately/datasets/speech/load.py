@@ -190,6 +190,12 @@ def load_features(
     return _unlabelled(files, _feature_files(files.audio, rate or FRAME_RATE, progress))
 
 
+def holds_features(path: str | os.PathLike[str]) -> bool:
+    """Whether a corpus has `.npy` files of its own in place of audio."""
+    files = find_files(Path(path).expanduser())
+    return not files.audio and bool(files.arrays())
+
+
 def _unlabelled(files: Files, sounds: dict[str, Sound]) -> Corpus:
     speakers, how = speakers_of(list(sounds), "auto")
     for name in [name for name, sound in sounds.items() if sound.samples < HOP]:

@@ -60,14 +60,15 @@ def load_speech(
     config: EvolveConfig, path: str | os.PathLike[str] | None = None, *, shown: bool = True
 ) -> Corpus:
     """The corpus at `path`, or else the one that `config` names, or else the synthesiser's."""
-    from innately.datasets.speech import load_corpus, synthetic_corpus
+    from innately.datasets.speech import holds_features, load_corpus, synthetic_corpus
 
-    path = path or config.corpus
+    own_features = config.features and path and holds_features(path)
+    path, features = path or config.corpus, None if own_features else config.features
     if path is None:
         logger.info("No corpus was given, so the speech is synthetic.")
         return synthetic_corpus()
     with progress_bar("recordings read", 0, shown=shown) as update:
-        corpus = load_corpus(Path(path), config.labels, update)
+        corpus = load_corpus(Path(path), config.labels, update, features=features)
     if corpus.skipped:
         logger.warning(
             f"{len(corpus.skipped):,} files were skipped; `innately corpus info` on {path} says why."
