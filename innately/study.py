@@ -53,9 +53,9 @@ class Study(ABC, Generic[State, Result]):
         """JSON texts that the last `advance` gave off for the folder to keep, by the progress at each."""
         return {}
 
-    def result_so_far(self, records: np.ndarray) -> Result:
-        """A result for the last of those texts, for others to read. A study that archives supplies it."""
-        raise NotImplementedError
+    def result_so_far(self, records: np.ndarray, stopped: State | None = None) -> Result | None:
+        """A result for others to read: for the last of those texts, or for the state at which a run stops."""
+        return None
 
     def unused_settings(self) -> Mapping[str, str]:
         """Settings that differ from their defaults although nothing in this run reads them.

@@ -1,7 +1,7 @@
-"""What a run keeps as it goes, for others to read: its archive, and its result so far.
+"""The archive: texts that a run gives off as it goes, such as its best genome at set generations.
 
-Both follow from the settings alone, and are on the disk before any later checkpoint is. So a run that is
-killed and resumed writes the same files again.
+Each follows from the settings alone, and is on the disk before any later checkpoint is. So a run that is
+killed and resumed ends with the same files.
 """
 
 from collections.abc import Mapping

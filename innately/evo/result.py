@@ -68,7 +68,7 @@ class EvolveResult(Illustrated, report="innately.reports.evolve.sections"):
     `validation_error` in percent, and the `input_error` of what its input units receive."""
     validation_speakers: tuple[str, ...] = ()
     so_far: bool = False
-    """Whether the run had not finished. The one finalist is then the last archived genome, nothing has been
+    """Whether the run had not finished. The one finalist is then the best genome so far, nothing has been
     rescored, and `abx` is on the validation speakers, if any."""
 
     def __getstate__(self) -> dict[str, Any]:

@@ -182,22 +182,29 @@ class Evolution(SearchStudy["EvolveResult"]):
         return (done // every + 1) * every if every else watch.next_archived(done, self._first_gap)
 
     def paused(self, state: SearchState) -> None:
-        """Take the fittest genome of all or, if the search has one, its estimate in that genome's run."""
+        self._leaders.append(self._leader(state))
+
+    def _leader(self, state: SearchState) -> watch.Leader:
+        """The fittest genome of all or, if the search has one, its estimate in that genome's run."""
         (genes, fitness), estimates = self.population(state), self.estimates(state)
         runs, places, run = np.arange(len(fitness)), fitness.argmax(axis=1), int(fitness.max(axis=1).argmax())
         best = jax.tree.map(lambda x: x[runs, places], genes) if estimates is None else estimates
         genome = trim(take(self.genomes(jax.tree.map(lambda x: x[:, None], best)), (run, 0)))
         seen = float(fitness.max()) if estimates is None else np.nan
-        self._leaders.append(watch.Leader(int(state.generation), run, genome, seen))
-        self.watch.validate(self._leaders[-1])
+        leader = watch.Leader(int(state.generation), run, genome, seen)
+        self.watch.validate(leader)
+        return leader
 
     def archived(self) -> Mapping[int, str]:
         return {leader.generation: leader.as_json(self.corpus.synthetic) for leader in self._leaders}
 
-    def result_so_far(self, records: np.ndarray) -> "EvolveResult":
+    def result_so_far(self, records: np.ndarray, stopped: SearchState | None = None) -> "EvolveResult | None":
         from innately.evo import conclusion  # it needs pandas, which the first step should not wait for
 
-        return self._with_fitness(conclusion.so_far(self.watch, self.corpus, self._leaders[-1], records))
+        if not len(records):
+            return None
+        leader = self._leaders[-1] if stopped is None else self._leader(stopped)
+        return self._with_fitness(conclusion.so_far(self.watch, self.corpus, leader, records))
 
     def finish(self, state: SearchState, records: np.ndarray) -> "EvolveResult":
         """Score the finalists again, bring up the best, and test it on the held-out speech."""

@@ -144,7 +144,8 @@ def resume(
 def load(folder: Folder) -> Result:
     """The result of the run in `folder`. It needs no other file, computes nothing and writes nothing.
 
-    An evolution of listeners that has not finished gives its result `so_far`, with its last archived genome.
+    An evolution of listeners that has not finished gives its result `so_far`: at the generation where it
+    stopped, or else at the last one that it archived.
     """
     return load_result(RunFolder(folder))
 

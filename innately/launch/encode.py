@@ -26,7 +26,7 @@ def encode(run: Place | EvolveResult, audio: Place) -> dict[str, np.ndarray]:
     """The evolved code of a recording, or of each in a folder. `EvolveResult.encode` takes samples.
 
     Args:
-        run: A run of `evolve`, or its folder. One that has not finished gives its last archived genome.
+        run: A run of `evolve`, or its folder. One that has not finished gives its best genome so far.
         audio: A file or a folder of any audio that soundfile reads, or of features if the run heard those.
 
     Returns:

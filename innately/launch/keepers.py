@@ -128,6 +128,7 @@ class FolderKeeper:
     def stop(self, state: Any) -> str:
         self._save(state)
         self.checkpoints.wait()
+        self._show(state)
         return "The run is saved; the same command carries on."
 
     def end(self, state: Any) -> np.ndarray:
@@ -139,7 +140,11 @@ class FolderKeeper:
         if texts := self.study.archived():
             milestones.add(self.folder, texts)
             if pace.done < pace.total:
-                write_so_far(self.folder, self.study.result_so_far(self.journal.read()))
+                self._show()
+
+    def _show(self, stopped: Any = None) -> None:
+        if (result := self.study.result_so_far(self.journal.read(), stopped)) is not None:
+            write_so_far(self.folder, result)
 
     def _save(self, state: Any) -> None:
         if self._saved_slices < self.slices:

@@ -112,8 +112,7 @@ def load_result(folder: RunFolder) -> Any:
             logger.warning(result.caveat)
             return result
     if not folder.result.exists():
-        state = "has lost its result.zip;" if manifest.finished else _nothing_yet(folder)
-        raise InputError(f"the run in {folder.path} {state} `innately resume` on that folder completes it")
+        raise InputError(f"the run in {folder.path} {_why_no_result(folder, manifest)}")
     result = saved_result(folder.result, manifest)
     if not manifest.finished:
         length = kind_named(manifest.study).length
@@ -122,10 +121,14 @@ def load_result(folder: RunFolder) -> Any:
     return result
 
 
-def _nothing_yet(folder: RunFolder) -> str:
-    status = read_status(folder.status)
+def _why_no_result(folder: RunFolder, manifest: Manifest) -> str:
+    remedy = "`innately resume` on that folder completes it"
+    if manifest.finished:
+        return f"has lost its result.zip; {remedy}"
+    status, length = read_status(folder.status), kind_named(manifest.study).length
     reached = f" (it is at {Pace(status.unit, status.total, status.done)})" if status.total else ""
-    return f"has not finished{reached}, and has no result so far. If it has stopped,"
+    early = f", and with --{length} {status.saved} ends it there" if length and status.saved else ""
+    return f"has not finished{reached}, and has no result so far. If it has stopped, {remedy}{early}"
 
 
 def finished_result(folder: RunFolder, manifest: Manifest, shown: bool) -> Any:

@@ -78,6 +78,7 @@ def watched(tmp_path_factory):
         patch.setattr("innately.reports.page.FORMATS", ("svg",))
         with pytest.raises(KeyboardInterrupt):
             innately.evolve(SETTINGS, folder, corpus=CORPUS, callback=look_in, progress=False)
+        seen["stopped"] = innately.load(folder)
         final = innately.resume(folder, corpus=CORPUS, callback=look_in, progress=False, save_every=1e6)
     return place, seen, final
 
@@ -91,7 +92,7 @@ def test_a_run_that_is_going_can_be_read_and_is_left_as_it_was(watched):
     place, seen, final = watched
     result = seen["result"]
     assert seen["status"]["state"] == "running" and seen["untouched"]
-    assert result.so_far and result.generation == 6 and not final.so_far
+    assert result.so_far and (seen["stopped"].generation, result.generation) == (4, 6) and not final.so_far
     assert "generation 6 of 12" in (place / "run-so-far" / "report.html").read_text()
     pd.testing.assert_frame_equal(result.validation, final.validation[:3])
     pd.testing.assert_frame_equal(
