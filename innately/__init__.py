@@ -21,6 +21,7 @@ _MODULES = {
     "evo.listener": ("Listener",),
     "evo.models": ("register_model",),
     "evo.network": ("Network", "hear", "newborn"),
+    "evo.probes.rear_result": ("RearResult",),
     "evo.result": ("EvolveResult",),
     "evo.scoring": ("scorer",),
     "launch.abx_command": ("abx",),
@@ -28,6 +29,7 @@ _MODULES = {
     "launch.doctor_command": ("doctor",),
     "launch.encode": ("encode",),
     "launch.probe_command": ("probe",),
+    "launch.rear_command": ("rear",),
     "launch.status": ("status",),
     "launch.stopping": ("Stopped",),
     "rnn.catalogue": ("make_trainer", "register_learner", "register_task"),
@@ -67,6 +69,7 @@ if TYPE_CHECKING:
     from innately.evo.network import Network as Network
     from innately.evo.network import hear as hear
     from innately.evo.network import newborn as newborn
+    from innately.evo.probes.rear_result import RearResult as RearResult
     from innately.evo.result import EvolveResult as EvolveResult
     from innately.evo.scoring import scorer as scorer
     from innately.launch.abx_command import abx as abx
@@ -80,6 +83,7 @@ if TYPE_CHECKING:
     from innately.launch.doctor_command import doctor as doctor
     from innately.launch.encode import encode as encode
     from innately.launch.probe_command import probe as probe
+    from innately.launch.rear_command import rear as rear
     from innately.launch.status import status as status
     from innately.launch.stopping import Stopped as Stopped
     from innately.rnn.catalogue import make_trainer as make_trainer

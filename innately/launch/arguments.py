@@ -12,7 +12,7 @@ from innately.errors import suggestion
 from innately.launch.controls import SAVE_EVERY
 from innately.launch.kinds import KINDS
 
-OWN_MODULES = ("probe", "abx", "corpus", "doctor")
+OWN_MODULES = ("probe", "rear", "abx", "corpus", "doctor")
 CODE = "a Python file of yours to import first: its learner, model, search, rule or fitness"
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 SETTINGS = {
@@ -99,6 +99,7 @@ def parser(chosen: str | None) -> Parser:
     status = command("status", "say how far a run is, how fast, and when it last saved", folder=True)
     status.add_argument("--json", action="store_true", help="print JSON, for a script")
     command("probe", "measure an evolved network, and test the paper's claims")
+    command("rear", "rear a genome on several languages, and test whether it attunes")
     encode = command("encode", "turn recordings into the evolved code", folder=True)
     encode.add_argument("audio", metavar="AUDIO", help="a recording, or a folder of them")
     encode.add_argument(

@@ -20,7 +20,7 @@ from innately.launch.stopping import Stopped
 from innately.launch.user_code import user_code
 from innately.reports.page import printable
 
-COMPILING = ("rnn", "experiment", "evolve", "evolve-learner", "resume", "probe", "encode")
+COMPILING = ("rnn", "experiment", "evolve", "evolve-learner", "resume", "probe", "rear", "encode")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

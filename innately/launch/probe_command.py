@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -22,10 +23,11 @@ if TYPE_CHECKING:
     from innately.evo.result import EvolveResult
     from innately.launch.configure import Source
     from innately.launch.encode import Place
-    from innately.launch.probe_inputs import Exposure
+
+    Exposure = Place | Sequence[Place] | Mapping[str, Place | Corpus]
 
 LIVES, FEWEST_LIVES, MOST_LIVES = 32, 4, 256
-TITLE = "What did evolution find?"
+TITLE, SAVED = "What did evolution find?", "probe.zip"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     from innately.reports.probe.sections import summary
 
     names = "config", "corpus", "exposure", "sounds", "random_search", "lives", "out"
-    if _is_genome_file(arguments.folder) and arguments.out is None:
+    if is_genome_file(arguments.folder) and arguments.out is None:
         raise InputError("a genome has no folder for its report; add --out FOLDER")
     options = {name: getattr(arguments, name) for name in names} | arguments.functions
     if not arguments.random_search:
@@ -114,14 +116,13 @@ def probe(
     from innately.evo.probes.subject import Subject
     from innately.launch import probe_inputs as inputs
 
-    is_genome, rival = isinstance(run, Genome) or _is_genome_file(run), None
+    is_genome = isinstance(run, Genome) or is_genome_file(run)
     if config is not None and not is_genome:
         raise InputError("a run or a network has its own settings, so only a genome takes a config")
     if (is_genome or isinstance(run, Network)) and (random_search or fitness):
         raise InputError("a random search and its fitness need a run, whose budget the search can match")
     target = _target(out, RunFolder(run) if isinstance(run, str | os.PathLike) and not is_genome else None)
-    languages = inputs.exposures(exposure, progress)
-    noise = None if sounds is None else inputs.audio(sounds, progress)
+    named = _by_name(exposure)
     if isinstance(run, Network):
         subject = Subject(run.with_rule(rule))
         speech = inputs.labelled_speech(run.config, corpus, False, progress)
@@ -131,7 +132,7 @@ def probe(
         subject = Subject.grown(genome, settings, speech, rule)
     else:
         result = inputs.evolution(run, rule, fitness, random_search)
-        subject = Subject(result.network, result.birth_weights, result.corpus_fingerprint, result.synthetic)
+        subject = Subject.evolved(result)
         speech = inputs.labelled_speech(result.config, corpus, result.synthetic, progress)
         if (changes := subject.changes(speech)) and corpus is None:
             raise InputError(
@@ -139,7 +140,9 @@ def probe(
             )
         if changes and random_search:
             raise InputError("a random search is comparable only on the corpus that the run evolved on")
-        rival = _random_search(result, speech, progress) if random_search else None
+    languages = {name: sounds_for(subject.network, each, progress) for name, each in named.items()}
+    noise = None if sounds is None else sounds_for(subject.network, sounds, progress)
+    rival = _random_search(result, speech, progress) if random_search else None
     with progress_bar("stages of the probe", STAGES, shown=progress) as update:
         done = itertools.count(1)
         found = probe_subject(subject, speech, languages, lives, noise, rival, lambda: update(next(done)))
@@ -161,20 +164,42 @@ def redraw(run: RunFolder) -> None:
         except InputError as error:
             raise InputError(f"{_saved(target)} is damaged; `innately probe` makes it again") from error
         with target.locked():
-            _draw(target, upgraded(found))
+            _draw(target, upgraded(found), every_format=True)
 
 
-def _is_genome_file(run: object) -> bool:
+def is_genome_file(run: object) -> bool:
     return isinstance(run, str | os.PathLike) and Path(run).expanduser().is_file()
 
 
+def sounds_for(network: Network, given: Place | Corpus, shown: bool) -> Corpus:
+    """Unlabelled recordings, as a network can hear them."""
+    from innately.datasets.speech import Corpus
+    from innately.launch.sounds import load_sounds
+
+    with progress_bar("recordings read", 0, shown=shown) as update:
+        return given if isinstance(given, Corpus) else load_sounds(given, network, update)
+
+
+def _by_name(given: Exposure) -> Mapping[str, Place | Corpus]:
+    """Each language by its name, which is its folder's unless two would share one."""
+    if isinstance(given, Mapping):
+        return given
+    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("give an exposure that is not a path in a dictionary, under its language's name")
+    short = {Path(path).absolute().name: path for path in paths}
+    return short if len(short) == len(paths) else {os.fspath(path): path for path in paths}
+
+
 def _target(out: Place | None, run: RunFolder | None) -> RunFolder | None:
-    """The folder to write in. One that the user names must be empty, or hold an earlier probe."""
-    if out is None:
-        return run and RunFolder(run.probe)
+    return run and RunFolder(run.probe) if out is None else new_or_earlier(out, SAVED)
+
+
+def new_or_earlier(out: Place, saved: str) -> RunFolder:
+    """A folder to write in. It must be empty, or hold the file `saved` from an earlier use of the command."""
     target = RunFolder(out)
-    if not _saved(target).exists() and target.earlier_run():
-        raise InputError(f"{target.path} holds a run; choose a new folder for the probe")
+    if not (target.path / saved).exists() and target.earlier_run():
+        raise InputError(f"{target.path} holds a run; choose a new folder")
     return target
 
 
@@ -196,14 +221,14 @@ def _write(target: RunFolder, found: ProbeResult) -> None:
         _draw(target, found)
 
 
-def _draw(target: RunFolder, found: ProbeResult) -> None:
+def _draw(target: RunFolder, found: ProbeResult, every_format: bool = False) -> None:
     from innately.reports.page import write_page
     from innately.reports.probe.sections import sections
     from innately.reports.tables import write_tables
 
     write_tables(target.path, found.tables())
-    write_page(target.report, TITLE, lambda: sections(found))
+    write_page(target.report, TITLE, lambda: sections(found), every_format=every_format)
 
 
 def _saved(target: RunFolder) -> Path:
-    return target.path / "probe.zip"
+    return target.path / SAVED

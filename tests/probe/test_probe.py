@@ -72,7 +72,7 @@ def planted(folder, corpus):
 
 
 def test_the_command_writes_tables_that_agree_with_the_run(folder, speech, capsys, tmp_path):
-    language = shutil.copy(next(speech.rglob("*.wav")), speech.parent / "=<b>$x$.wav")
+    language = shutil.copy(next(speech.glob("train/*/*.wav")), speech.parent / "=<b>$x$.wav")
     more = ["--exposure", str(language), "--sounds", str(language), "--random-search"]
     assert main(["probe", str(folder), "--lives", "8", *more]) == 0
     assert "13 MFCCs, centred" in capsys.readouterr().out

@@ -10,7 +10,7 @@ from innately.datasets.items import Items, Judgements
 from innately.errors import InputError
 from innately.evo.abx.midpoints import midpoint_distances
 from innately.evo.abx.resampling import Jackknife
-from innately.evo.abx.trials import Speakers, Triplets, draw_trials, errors_of
+from innately.evo.abx.trials import Speakers, Triplets, draw_trials, errors_of, grouped
 from innately.evo.abx.warping import WholeTokens
 from innately.statistics import Estimate, correlation
 
@@ -74,7 +74,7 @@ def score_items(items: Items, codes: Iterable[np.ndarray], task: AbxTask, fewest
     phones, phone = np.unique(items.phones, return_inverse=True)
     pairs = np.sort(phone[tested[:2]], axis=0)
     rows = []
-    for which in _groups(pairs[0] * len(phones) + pairs[1]):
+    for which in grouped(pairs[0] * len(phones) + pairs[1]):
         first, second = phones[pairs[:, which[0]]].tolist()
         row = {"contrast": f"{first} {second}", "phone": first, "other": second, "trials": len(which)}
         rows.append(row | _percent(errors[which], involved[:, which]).columns("error"))
@@ -125,11 +125,6 @@ def _percent(errors: np.ndarray, involved: np.ndarray) -> Estimate:
     places = (np.bincount(involved.ravel()) > 0).cumsum() - 1
     value, low, high = Jackknife(places[involved], places[-1] + 1).percent(errors[None]).estimate()
     return Estimate(value, *np.clip([low, high], 0, 100).tolist())
-
-
-def _groups(keys: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(keys, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
 def _hardest_first(contrasts: pd.DataFrame) -> pd.DataFrame:

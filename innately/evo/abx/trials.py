@@ -129,6 +129,12 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
 
 
+def grouped(keys: np.ndarray) -> list[np.ndarray]:
+    """The places of each distinct key, in the keys' order."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
 def _runs(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and the length of each run of rows that are equal in every column."""
     starts = np.flatnonzero(np.any([np.diff(column, prepend=-1) != 0 for column in columns], axis=0))

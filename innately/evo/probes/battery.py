@@ -15,6 +15,7 @@ from innately.evo.probes import knockouts, tables, units
 from innately.evo.probes import result as names
 from innately.evo.probes.claims import Claims, categorical_perception
 from innately.evo.probes.continua import Perception, Stimuli
+from innately.evo.probes.languages import untested
 from innately.evo.probes.learner import GenomeLearner
 from innately.evo.probes.rearing import NOTHING, SPEECH, Condition, Nursery, Reared
 from innately.evo.probes.result import Example, ProbeResult
@@ -25,6 +26,10 @@ from innately.evo.probes.yardsticks import yardsticks
 
 STAGES = 6
 EXAMPLE_FRAMES = 300
+NO_AUDIO = (
+    "The corpus holds features without audio, so there are no MFCCs, no rearing on noise or filtered speech, "
+    "and no test of categorical perception."
+)
 
 
 def probe_subject(
@@ -46,6 +51,8 @@ def probe_subject(
     """
     network, config = subject.network, subject.network.config
     scorer = _scorer(corpus, network)
+    tested = [corpus.split(config.split_seed)[1]]
+    exposures = {name: untested(name, each, tested) for name, each in exposures.items()}
     foreign = {name: Speech(each, config.seed, network.spectrum) for name, each in exposures.items()}
     nursery = Nursery(GenomeLearner(network), scorer, config.train_seconds, lives, config.seed)
     on_stage()
@@ -148,7 +155,7 @@ def _notes(test: Speech, exposures: Mapping[str, Corpus], seconds: float) -> tup
         f"The test speech has {len(test.phones):,} phone tokens from {voices}. Always guessing the commonest "
         f"phone would be right {commonest:.1%} of the time."
     ]
-    notes += [] if test.has_audio else ["The corpus holds spectra without audio, so it has no MFCCs."]
+    notes += [] if test.has_audio else [NO_AUDIO]
     short = {name: each.seconds for name, each in exposures.items() if each.seconds < seconds}
     return (
         *notes,

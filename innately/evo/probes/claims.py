@@ -26,7 +26,7 @@ SAME_FEATURES = 0.9  # the mean correlation of paired units
 SHARP_RISE = 0.5  # half of the way between the ends, in a fifth of the continuum
 PEAK_SHARE = 1 / 3  # steps across the boundary are twice as far apart as the others
 
-NO_AUDIO = "The corpus holds spectra without audio, so it cannot be filtered or mixed with noise."
+NO_AUDIO = "The corpus holds features without audio, so it cannot be filtered or mixed with noise."
 
 
 class Claims:

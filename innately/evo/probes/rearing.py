@@ -55,6 +55,12 @@ class Reared(NamedTuple):
     abx: Resampled
 
 
+def in_each_order(spectra: Spectra, lives: int, seed: int) -> list[Spectra]:
+    """The recordings in the order that each life hears them."""
+    random = np.random.default_rng([seed, 1])
+    return [[spectra[k] for k in random.permutation(len(spectra))] for _ in range(lives)]
+
+
 class Nursery:
     """Rears `lives` networks at a time. Life `n` hears the same recordings under every treatment."""
 
@@ -81,9 +87,7 @@ class Nursery:
 
     def learn(self, spectra: Spectra, seconds: float) -> Any:
         """Lives that hear these recordings, each in its own order, repeated if they are too short."""
-        random = np.random.default_rng([self.seed, 1])
-        speech = [[spectra[k] for k in random.permutation(len(spectra))] for _ in range(self.lives)]
-        return self.learner.learn(speech, seconds)
+        return self.learner.learn(in_each_order(spectra, self.lives, self.seed), seconds)
 
     def test(self, learned: Any) -> Reared:
         tokens = self.tokens(learned)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from innately.evo.network import Network
+from innately.illustrated import Illustrated
 
 NETWORK = "evolved network"
 NETWORK_OFF = "evolved network, plasticity off"
@@ -31,7 +32,7 @@ class Example:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProbeResult:
+class ProbeResult(Illustrated, report="innately.reports.probe.sections"):
     """Tidy tables about one network and its genome.
 
     ABX errors and accuracies are in percent, and differences in points. A figure `x` has its 95% interval in

@@ -79,8 +79,10 @@ class Speech:
         return [(shape + each.mean(axis=1, keepdims=True)).clip(*self._range) for each in self.spectra]
 
     @cached_property
-    def _range(self) -> tuple[np.floating, np.floating]:
-        return min(each.min() for each in self.spectra), max(each.max() for each in self.spectra)
+    def _range(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of all bands together, or of each if they are features, which may differ in scale."""
+        frames, axis = np.concatenate(self.spectra), None if self.has_audio else 0
+        return frames.min(axis=axis), frames.max(axis=axis)
 
     @cached_property
     def _levels(self) -> list[float]:

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from innately.datasets.speech import Corpus, describe_changes
+from innately.evo import validation
 from innately.evo.config import EvolveConfig
 from innately.evo.genome import Genome
 from innately.evo.hearing import calibrated
 from innately.evo.network import Network, hear, newborn
 from innately.evo.plasticity import Rule
+from innately.evo.result import EvolveResult
+from innately.evo.width import fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +25,20 @@ class Subject:
     evolved_on: Mapping[str, str] | None = None
     """The fingerprint of the corpus that selected its genome."""
     synthetic: bool = False
+    caveat: str = ""
+    """Which generation it is from, if its run has not finished."""
+
+    @classmethod
+    def evolved(cls, result: EvolveResult) -> "Subject":
+        """The network that a run stored."""
+        return cls(result.network, result.birth_weights, result.corpus_fingerprint, result.synthetic)
 
     @classmethod
     def grown(cls, genome: Genome, config: EvolveConfig, corpus: Corpus, rule: Rule | None) -> "Subject":
         """A genome after one life on the corpus's training half: the life that an evolution would store."""
-        train, born = (
-            corpus.split(config.split_seed)[0],
-            newborn([genome], config, [config.seed])[0].with_rule(rule),
-        )
+        config = fitted(config, corpus)
+        train = validation.split(corpus, config.validation, config.split_seed).train
+        born = newborn([genome], config, [config.seed])[0].with_rule(rule)
         born = replace(
             born,
             config=calibrated(config, born.equations(), train),

@@ -1,0 +1,90 @@
+"""The figures of a rearing: each measure against age."""
+
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+
+from innately.evo.probes.claims import MARGIN
+from innately.evo.probes.rear_result import RearResult
+from innately.reports.page import COLOURS, Plot, figure
+
+MOST_ROWS, MOST_TICKS = 8, 8
+MARKERS = "os^Dv"
+
+
+def development_plot(found: RearResult) -> Plot:
+    named = found.contrasts[found.contrasts.named]
+    tests = [
+        (f"/{'/ and /'.join(str(contrast).split())}/ in {language}", rows)
+        for (language, contrast), rows in named.groupby(["language", "contrast"], sort=False)
+    ][:MOST_ROWS]
+    tests += [
+        (f"all contrasts of {name}", rows) for name, rows in found.errors.groupby("language", sort=False)
+    ]
+    rearings = found.errors.rearing.unique()
+    styles: dict[str, dict[str, Any]] = {
+        name: {"color": colour, "marker": marker, "ls": "--" if name in found.switches else "-"}
+        for name, colour, marker in zip(rearings, cycle(COLOURS), cycle(MARKERS))
+    }
+    columns = 1 + (len(rearings) > 1)
+    size = 6.6, 0.9 + 1.9 * len(tests) + 0.1 * len(rearings)
+    drawing, panels = figure(len(tests), columns, size=size, squeeze=False)
+    for (title, rows), (left, *right) in zip(tests, panels, strict=True):
+        for rearing, own in rows.groupby("rearing", sort=False):
+            _line(left, own, "error", band=False, label=f"reared on {rearing}", **styles[rearing])
+            if right and rearing != own.language.iloc[0]:
+                _line(right[0], own, "advantage", **styles[rearing])
+        left.set(ylabel="ABX error (%)")
+        left.set_title(title, loc="left", fontweight="bold")
+        for axes in right:
+            axes.axhline(0, color=styles[rows.language.iloc[0]]["color"], lw=1)
+            axes.set(ylabel="native advantage (points)")
+        for axes in (left, *right):
+            _age_axis(axes, found)
+    for axes in panels[-1]:
+        axes.set_xlabel("age (seconds of sound heard)")
+    lines = panels[0, 0].get_lines()[: len(rearings)]
+    drawing.legend(lines, [line.get_label() for line in lines], loc="outside lower center", ncols=2)
+    caption = f"The ABX error on whole phones, as the mean of {found.lives} lives. Chance is 50."
+    right_hand = (
+        " On the right is each rearing's error less that of the lives reared on the test language, with its "
+        "95% interval. If it attunes, those lines rise above zero in every language."
+    )
+    return Plot(
+        drawing, f"{caption}{right_hand * (columns > 1)} Each panel has its own scale.", "development"
+    )
+
+
+def interaction_plot(found: RearResult) -> Plot:
+    pairs = found.interactions.groupby(["language", "other"], sort=False)
+    drawing, axes = figure(size=(6.6, 3 + 0.1 * len(pairs)))
+    for ((first, second), rows), colour, marker in zip(pairs, cycle(COLOURS), cycle(MARKERS)):
+        _line(axes, rows, "interaction", label=f"pair: {first} and {second}", color=colour, marker=marker)
+    axes.axhline(0, color="grey", lw=0.8)
+    axes.axhline(MARGIN, color="grey", lw=0.8, ls="--")
+    axes.set(xlabel="age (seconds of sound heard)", ylabel="interaction (points of ABX error)")
+    _age_axis(axes, found)
+    drawing.legend(loc="outside lower center", ncols=2)
+    caption = (
+        "The interaction at each age, with its 95% interval. To attune, it must end above the dashed line."
+    )
+    return Plot(drawing, caption, "interaction")
+
+
+def _line(axes: Any, rows: pd.DataFrame, name: str, band: bool = True, **style: Any) -> None:
+    axes.plot(rows.age, rows[name], lw=1.3, ms=3.5, **style)
+    if band:
+        low, high = rows[f"{name}_low"], rows[f"{name}_high"]
+        axes.fill_between(rows.age, low, high, color=style["color"], alpha=0.15, lw=0)
+
+
+def _age_axis(axes: Any, found: RearResult) -> None:
+    """Logarithmic after the first snapshot, so that birth has a place."""
+    ages = sorted(set(found.errors.age))
+    axes.set_xscale("symlog", linthresh=ages[1], linscale=0.45)
+    shown = ages[:: -(-len(ages) // MOST_TICKS)]
+    axes.set_xticks(shown, [f"{age:g}" for age in shown])
+    axes.set_xticks([], minor=True)
+    for age in found.switches.values():
+        axes.axvline(age, color="grey", lw=0.6, ls=":")
