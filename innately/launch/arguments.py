@@ -108,7 +108,10 @@ def parser(chosen: str | None) -> Parser:
     encode.add_argument(
         "--overwrite", action="store_true", help="replace .npy files that hold something else"
     )
-    command("report", "write a finished run's tables and report.html again", folder=True)
+    report = command("report", "write a run's tables and report.html, finished or not", folder=True)
+    report.add_argument(
+        "--out", metavar="FOLDER", help="where to write (default: DIR, or DIR-so-far until the run ends)"
+    )
     command("abx", "score any folder of speech codes by ABX discrimination")
     command("corpus", "inspect or download a speech corpus")
     command("doctor", "check and time every built-in model on this machine")

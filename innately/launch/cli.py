@@ -101,9 +101,12 @@ def _encode(arguments: Namespace) -> None:
 
 
 def _report(arguments: Namespace) -> None:
+    from innately.checkpoints.folder import RunFolder
     from innately.launch.api import report
+    from innately.launch.outputs import home
 
-    _print_summary(report(arguments.folder), arguments.folder)
+    out = arguments.out or str(home(RunFolder(arguments.folder)).path)
+    _print_summary(report(arguments.folder, out), arguments.folder, out)
 
 
 def _settings(arguments: Namespace) -> dict[str, Any]:
@@ -155,12 +158,12 @@ def _conclude(result: Any, folder: str) -> None:
         _print_summary(result, folder)
 
 
-def _print_summary(result: Any, folder: str) -> None:
+def _print_summary(result: Any, folder: str, out: str | None = None) -> None:
     from innately.checkpoints.folder import RunFolder
     from innately.launch.outputs import summary
 
-    place = RunFolder(folder)
-    print(f"\n{summary(place.read_manifest().study, result)}\n\nThe report is {place.report}")
+    study = RunFolder(folder).read_manifest().study
+    print(f"\n{summary(study, result)}\n\nThe report is {RunFolder(out or folder).report}")
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {

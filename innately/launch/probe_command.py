@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import itertools
 import os
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from innately.checkpoints.folder import RunFolder
 from innately.errors import InputError
 from innately.launch.controls import SAVE_EVERY, Controls
+from innately.launch.outputs import home
 from innately.launch.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from innately.evo.result import EvolveResult
     from innately.launch.configure import Source
     from innately.launch.encode import Place
-
-    Exposure = Place | Sequence[Place] | Mapping[str, Place | Corpus]
+    from innately.launch.probe_inputs import Exposure
 
 LIVES, FEWEST_LIVES, MOST_LIVES = 32, 4, 256
 TITLE, SAVED = "What did evolution find?", "probe.zip"
@@ -32,7 +31,7 @@ TITLE, SAVED = "What did evolution find?", "probe.zip"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", metavar="DIR", help="a finished run of `innately evolve`, or a genome's JSON"
+        "folder", metavar="DIR", help="a run of `innately evolve`, finished or not, or a genome's JSON"
     )
     parser.add_argument("--config", metavar="CONFIG", help="for a genome: a run's config.toml, or a preset")
     parser.add_argument(
@@ -57,7 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lives", type=int, default=LIVES, metavar="N", help=f"lives in each experiment (default: {LIVES})"
     )
-    parser.add_argument("--out", metavar="FOLDER", help="where to write (default: DIR/probe)")
+    parser.add_argument(
+        "--out",
+        metavar="FOLDER",
+        help="where to write (default: DIR/probe, or DIR-so-far/probe until the run ends)",
+    )
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
@@ -65,14 +68,15 @@ def run(arguments: argparse.Namespace) -> None:
     from innately.reports.page import plain_text, printable
     from innately.reports.probe.sections import summary
 
-    names = "config", "corpus", "exposure", "sounds", "random_search", "lives", "out"
+    names = "config", "corpus", "exposure", "sounds", "random_search", "lives"
     if is_genome_file(arguments.folder) and arguments.out is None:
         raise InputError("a genome has no folder for its report; add --out FOLDER")
     options = {name: getattr(arguments, name) for name in names} | arguments.functions
     if not arguments.random_search:
         options.pop("fitness", None)
-    found = probe(arguments.folder, progress=not arguments.quiet, **options)
-    report = RunFolder(arguments.out or RunFolder(arguments.folder).probe).report
+    out = arguments.out or home(RunFolder(arguments.folder)).probe  # once, since the run may end meanwhile
+    found = probe(arguments.folder, out=out, progress=not arguments.quiet, **options)
+    report = RunFolder(out).report
     print(f"\n{plain_text(summary(found))}\n\nThe report is {printable(str(report))}")
 
 
@@ -93,7 +97,7 @@ def probe(
     """Measure a network beside the yardsticks, take it apart, and test the paper's five claims.
 
     Args:
-        run: The folder of a finished evolution, or its result; a network; or a genome, or its JSON file.
+        run: An evolution's folder, finished or not, or its result; a network; or a genome, or its JSON file.
         config: For a genome, the settings of its life, as `evolve` takes them.
         corpus: Labelled speech, which is split into training and test speakers. By default the run's own.
         exposure: Other languages, as folders or files of plain audio, or as a dictionary of them by name.
@@ -106,7 +110,7 @@ def probe(
         progress: Whether to show progress on standard error.
 
     Raises:
-        InputError: The run has not finished, or the speech cannot be used.
+        InputError: The run has no genome yet, or the speech cannot be used.
     """
     if not (isinstance(lives, int) and FEWEST_LIVES <= lives <= MOST_LIVES):
         raise InputError(f"lives must be a whole number from {FEWEST_LIVES} to {MOST_LIVES}, not {lives}")
@@ -122,7 +126,7 @@ def probe(
     if (is_genome or isinstance(run, Network)) and (random_search or fitness):
         raise InputError("a random search and its fitness need a run, whose budget the search can match")
     target = _target(out, RunFolder(run) if isinstance(run, str | os.PathLike) and not is_genome else None)
-    named = _by_name(exposure)
+    named = inputs.by_name(exposure)
     if isinstance(run, Network):
         subject = Subject(run.with_rule(rule))
         speech = inputs.labelled_speech(run.config, corpus, False, progress)
@@ -140,8 +144,8 @@ def probe(
             )
         if changes and random_search:
             raise InputError("a random search is comparable only on the corpus that the run evolved on")
-    languages = {name: sounds_for(subject.network, each, progress) for name, each in named.items()}
-    noise = None if sounds is None else sounds_for(subject.network, sounds, progress)
+    languages = {name: inputs.sounds_for(subject.network, each, progress) for name, each in named.items()}
+    noise = None if sounds is None else inputs.sounds_for(subject.network, sounds, progress)
     rival = _random_search(result, speech, progress) if random_search else None
     with progress_bar("stages of the probe", STAGES, shown=progress) as update:
         done = itertools.count(1)
@@ -171,28 +175,8 @@ def is_genome_file(run: object) -> bool:
     return isinstance(run, str | os.PathLike) and Path(run).expanduser().is_file()
 
 
-def sounds_for(network: Network, given: Place | Corpus, shown: bool) -> Corpus:
-    """Unlabelled recordings, as a network can hear them."""
-    from innately.datasets.speech import Corpus
-    from innately.launch.sounds import load_sounds
-
-    with progress_bar("recordings read", 0, shown=shown) as update:
-        return given if isinstance(given, Corpus) else load_sounds(given, network, update)
-
-
-def _by_name(given: Exposure) -> Mapping[str, Place | Corpus]:
-    """Each language by its name, which is its folder's unless two would share one."""
-    if isinstance(given, Mapping):
-        return given
-    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError("give an exposure that is not a path in a dictionary, under its language's name")
-    short = {Path(path).absolute().name: path for path in paths}
-    return short if len(short) == len(paths) else {os.fspath(path): path for path in paths}
-
-
 def _target(out: Place | None, run: RunFolder | None) -> RunFolder | None:
-    return run and RunFolder(run.probe) if out is None else new_or_earlier(out, SAVED)
+    return run and RunFolder(home(run).probe) if out is None else new_or_earlier(out, SAVED)
 
 
 def new_or_earlier(out: Place, saved: str) -> RunFolder:

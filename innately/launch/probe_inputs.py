@@ -1,4 +1,4 @@
-"""From what the user gave `probe` to a network and its speech. It refuses what cannot be trusted."""
+"""From what `probe` or `rear` was given to a network and its speech. It refuses what cannot be trusted."""
 
 import json
 import os
@@ -9,12 +9,13 @@ from typing import Any
 
 from innately.checkpoints import format1
 from innately.checkpoints.folder import RunFolder
-from innately.datasets.speech import Corpus, load_audio
+from innately.datasets.speech import Corpus
 from innately.datasets.text import read_text
 from innately.errors import InputError
 from innately.evo.config import EvolveConfig
 from innately.evo.genome import Genome
 from innately.evo.genome_json import checked, genomes_from_json
+from innately.evo.network import Network
 from innately.evo.plasticity import Rule
 from innately.evo.result import EvolveResult
 from innately.launch.configure import Source, configure
@@ -22,6 +23,7 @@ from innately.launch.encode import Place, evolved
 from innately.launch.kinds import KINDS
 from innately.launch.kinds.evolve import MOST_GENOME_BYTES, load_speech
 from innately.launch.progress import progress_bar
+from innately.launch.sounds import load_sounds
 
 Exposure = Place | Sequence[Place] | Mapping[str, Place | Corpus]
 
@@ -57,7 +59,7 @@ def genome_and_settings(given: Place | Genome, source: Source) -> tuple[Genome, 
     else:
         genomes = genomes_from_json(read_text(Path(given).expanduser(), MOST_GENOME_BYTES), str(given))
     if len(genomes) != 1:
-        raise InputError(f"a probe takes one genome, as in best-genome.json, and not {len(genomes)}")
+        raise InputError(f"give one genome, as in best-genome.json, and not {len(genomes)}")
     if source is None:
         raise InputError(
             "a genome needs the settings of its life; give --config a run's config.toml or a preset"
@@ -79,17 +81,18 @@ def labelled_speech(
     return given if isinstance(given, Corpus) else load_speech(config, given, shown=shown)
 
 
-def exposures(given: Exposure, shown: bool) -> dict[str, Corpus]:
+def by_name(given: Exposure) -> Mapping[str, Place | Corpus]:
     """Each language by its name, which is its folder's unless two would share one."""
-    if not isinstance(given, Mapping):
-        paths = [given] if isinstance(given, str | os.PathLike) else list(given)
-        if not all(isinstance(path, str | os.PathLike) for path in paths):
-            raise InputError("give an exposure that is not a path in a dictionary, under its language's name")
-        short = {Path(path).absolute().name: path for path in paths}
-        given = short if len(short) == len(paths) else {os.fspath(path): path for path in paths}
-    return {name: audio(each, shown) for name, each in given.items()}
+    if isinstance(given, Mapping):
+        return given
+    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("give an exposure that is not a path in a dictionary, under its language's name")
+    short = {Path(path).absolute().name: path for path in paths}
+    return short if len(short) == len(paths) else {os.fspath(path): path for path in paths}
 
 
-def audio(given: Place | Corpus, shown: bool) -> Corpus:
+def sounds_for(network: Network, given: Place | Corpus, shown: bool) -> Corpus:
+    """Unlabelled recordings, as a network can hear them."""
     with progress_bar("recordings read", 0, shown=shown) as update:
-        return given if isinstance(given, Corpus) else load_audio(given, update)
+        return given if isinstance(given, Corpus) else load_sounds(given, network, update)

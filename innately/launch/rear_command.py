@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 from innately.checkpoints.folder import RunFolder
 from innately.errors import InputError, suggestion
 from innately.launch.arguments import seconds
-from innately.launch.probe_command import FEWEST_LIVES, is_genome_file, new_or_earlier, sounds_for
+from innately.launch.probe_command import FEWEST_LIVES, is_genome_file, new_or_earlier
 from innately.launch.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -141,7 +141,9 @@ def rear(
         else:
             reared = Subject.evolved(inputs.evolution(subject, rule, None, False))
         labelled = _labelled(on, reared.network.config, progress)
-    corpora = {name: labelled.get(name) or sounds_for(reared.network, on[name], progress) for name in on}
+    corpora = {
+        name: labelled.get(name) or inputs.sounds_for(reared.network, on[name], progress) for name in on
+    }
     with progress_bar("snapshots tested", 0, shown=progress) as update:
         found = rear_subject(reared, corpora, plan, update)
     if target:
@@ -182,9 +184,7 @@ def _plan(
     for name, (value, least, most) in limits.items():
         if not (isinstance(value, int) and least <= value <= most):
             raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")
-    if isinstance(ages, Real | str) or not all(
-        isinstance(age, Real) and math.isfinite(age) and age >= 0 for age in ages
-    ):
+    if isinstance(ages, Real | str) or not all(isinstance(age, Real) and 0 <= age < math.inf for age in ages):
         raise InputError(f"ages must be a list of seconds from 0 upwards, not {ages!r:.100}")
     later = sorted({round(float(age), 2) for age in ages} - {0})
     if not 1 <= len(later) <= MOST_AGES:

@@ -94,6 +94,7 @@ def probe_subject(
         synthetic=subject.synthetic or corpus.synthetic,
         notes=(*_notes(scorer.test, exposures, nursery.seconds), *caveats),
         own_bands=bool(network.equations().spectrum) or not network.hears_audio,
+        caveat=subject.caveat,
     )
 
 

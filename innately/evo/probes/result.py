@@ -125,6 +125,8 @@ class ProbeResult(Illustrated, report="innately.reports.probe.sections"):
     """What was tested, in sentences."""
     own_bands: bool = False
     """Whether the network hears the user's own features, whose frequencies are not known."""
+    caveat: str = ""
+    """Which generation the genome is from, if its run had not finished."""
 
     @property
     def has_whole_phones(self) -> bool:

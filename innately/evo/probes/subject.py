@@ -1,16 +1,17 @@
 """What is probed, and whether the test speech is new to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from innately.datasets.speech import Corpus, describe_changes
 from innately.evo import validation
 from innately.evo.config import EvolveConfig
+from innately.evo.examination import Upbringing
 from innately.evo.genome import Genome
 from innately.evo.hearing import calibrated
-from innately.evo.network import Network, hear, newborn
+from innately.evo.network import Network, newborn
 from innately.evo.plasticity import Rule
 from innately.evo.result import EvolveResult
 from innately.evo.width import fitted
@@ -31,21 +32,18 @@ class Subject:
     @classmethod
     def evolved(cls, result: EvolveResult) -> "Subject":
         """The network that a run stored."""
-        return cls(result.network, result.birth_weights, result.corpus_fingerprint, result.synthetic)
+        past = result.birth_weights, result.corpus_fingerprint, result.synthetic, result.caveat
+        return cls(result.network, *past)
 
     @classmethod
     def grown(cls, genome: Genome, config: EvolveConfig, corpus: Corpus, rule: Rule | None) -> "Subject":
         """A genome after one life on the corpus's training half: the life that an evolution would store."""
         config = fitted(config, corpus)
         train = validation.split(corpus, config.validation, config.split_seed).train
-        born = newborn([genome], config, [config.seed])[0].with_rule(rule)
-        born = replace(
-            born,
-            config=calibrated(config, born.equations(), train),
-            hears_audio=any(recording.has_audio for recording in train.recordings),
-        )
-        speech = [born.spectrum(each) for each in train.sample(config.train_seconds, config.seed).recordings]
-        return cls(hear([born], [speech], config.train_seconds)[0], born.weights)
+        equations = newborn([genome], config, [config.seed])[0].with_rule(rule).equations()
+        config = calibrated(config, equations, train)
+        (born,), (grown,) = Upbringing(config, equations, train).lives([genome], [config])
+        return cls(grown, born.weights)
 
     def changes(self, corpus: Corpus) -> str:
         """How a corpus differs from the one that the genome is known to have evolved on."""

@@ -41,7 +41,7 @@ def summary(found: ProbeResult) -> list[Section]:
         "classifier's phone accuracy."
     )
     parts = [
-        Section(FOUND, [findings(found)]),
+        _opening(found),
         Section("How good is the code?", [Table(_scores(found, labels), caption), *found.notes[1:]]),
         Section("The paper's five claims", _verdicts(found)),
     ]
@@ -53,7 +53,7 @@ def sections(found: ProbeResult) -> list[Section]:
     hearing = [example_plot(found), confusion_plot(found)]
     working: list[Table | Plot] = [wiring_plot(found.network), weights_plot(found), *_knockouts(found)]
     parts = [
-        Section(FOUND, [findings(found)]),
+        _opening(found),
         _codes(found),
         _claims(found),
         Section("What does it hear?", hearing),
@@ -70,6 +70,10 @@ def with_interval(table: pd.DataFrame, name: str, decimals: int = 1) -> list[str
         for value, reach in zip(table[name], reaches, strict=True)
     ]
     return [text.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}") for text in texts]
+
+
+def _opening(found: ProbeResult) -> Section:
+    return Section(FOUND, [*filter(None, [found.caveat]), findings(found)])
 
 
 def _scores(found: ProbeResult, labels: dict[str, str]) -> pd.DataFrame:
