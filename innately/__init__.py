@@ -24,6 +24,7 @@ _MODULES = {
     "evo.probes.rear_result": ("RearResult",),
     "evo.result": ("EvolveResult",),
     "evo.scoring": ("scorer",),
+    "evo.varied": ("varied_lives",),
     "launch.abx_command": ("abx",),
     "launch.api": ("evolve", "evolve_learner", "experiment", "load", "report", "resume", "train"),
     "launch.doctor_command": ("doctor",),
@@ -72,6 +73,7 @@ if TYPE_CHECKING:
     from innately.evo.probes.rear_result import RearResult as RearResult
     from innately.evo.result import EvolveResult as EvolveResult
     from innately.evo.scoring import scorer as scorer
+    from innately.evo.varied import varied_lives as varied_lives
     from innately.launch.abx_command import abx as abx
     from innately.launch.api import evolve as evolve
     from innately.launch.api import evolve_learner as evolve_learner

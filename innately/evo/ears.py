@@ -17,6 +17,7 @@ import numpy as np
 from innately import draws
 from innately.engine import LANES
 from innately.evo.config import EvolveConfig
+from innately.evo.frontend import Frontend
 from innately.evo.packing import in_lanes
 from innately.evo.params import Params
 
@@ -46,7 +47,6 @@ class Ears(NamedTuple):
 
     bands: int
     rest: float
-    """What an input receives when it hears nothing, and about which a gain scales."""
     reach: int | None
     """How many bands a stretch can move an input; None if no input moves at all."""
 
@@ -58,8 +58,7 @@ class Ears(NamedTuple):
         moves = stretch > 1 or any(each.ear_shift for each in points)
         if not (moves or any(each.ear_gain > 1 or each.ear_offset for each in points)):
             return None
-        rest = 0.5 if config.frontend.rescale or config.frontend.normalise != "none" else 0.0
-        return cls(bands, rest, math.ceil((stretch - 1) * bands / 2) if moves else None)
+        return cls(bands, resting(config.frontend), math.ceil((stretch - 1) * bands / 2) if moves else None)
 
     def draw(self, key_and_params: tuple[draws.Key, Params]) -> Warp:
         """One life's ear. A key gives the same ear, in proportion, at every point of a sweep."""
@@ -82,6 +81,11 @@ class Ears(NamedTuple):
         turns = (first >> bits & 1).astype(jnp.float32)
         offset = jnp.where(band < self.bands, self.rest * (1 - total) + offset, 0.0)
         return Warp(turns, jnp.stack(weights), offset)
+
+
+def resting(frontend: Frontend) -> float:
+    """What an input receives when it hears nothing, and about which its gain scales."""
+    return 0.5 if frontend.rescale or frontend.normalise != "none" else 0.0
 
 
 def _turned(x: jax.Array, bands: int) -> jax.Array:

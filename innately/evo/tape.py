@@ -169,7 +169,7 @@ def exposure(tape: Tape, extent: Extent, key: draws.Key, params: Params) -> Expo
     tokens = jnp.minimum(tape.passed[origin + first] + jnp.arange(extent.tokens), len(tape.midpoints) - 1)
     at = tape.midpoints[tokens] - 2 * origin - first
     if len(tape.levels) > 1:
-        origin += len(tape.starts) * jnp.abs(tape.levels - drawn_snr(key, params)).argmin()
+        origin += len(tape.starts) * drawn_level(tape.levels, key, params)
     return Exposure(
         train_rows=origin + _wrapped(after + heard, length, 2),
         test_rows=origin + _wrapped(first + jnp.arange(extent.test), length, 2),
@@ -180,9 +180,10 @@ def exposure(tape: Tape, extent: Extent, key: draws.Key, params: Params) -> Expo
     )
 
 
-def drawn_snr(key: draws.Key, params: Params) -> jax.Array:
-    """The signal-to-noise ratio of the life whose speech has this key."""
-    return params.snr + SNR_STEP * (draws.below(key, 3, 2 * params.snr_steps + 1) - params.snr_steps)
+def drawn_level(levels: jax.Array, key: draws.Key, params: Params) -> jax.Array:
+    """Which of the signal-to-noise ratios belongs to the life whose speech has this key."""
+    steps = draws.below(key, 3, 2 * params.snr_steps + 1) - params.snr_steps
+    return jnp.abs(levels - (params.snr + SNR_STEP * steps)).argmin()
 
 
 def _wrapped(x: jax.Array, period: Array, rounds: int) -> jax.Array:

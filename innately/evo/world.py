@@ -58,15 +58,14 @@ class World:
         if not self.levels:
             return ear.input(recording)[None]
         if (found := self._kept.get(recording)) is None:
-            spectra = map(ear.spectrum, self.noisy(recording, self.levels))
+            spectra = map(ear.spectrum, self.noisy(recording, recording.audio()))
             found = np.stack([network_input(each, ear.settings) for each in spectra])
             if found.size <= self._room:
                 self._kept[recording], self._room = found, self._room - found.size
         return found
 
-    def noisy(self, recording: Recording, levels: Sequence[float]) -> list[np.ndarray]:
-        """A recording's samples at these signal-to-noise ratios. Its name and the seed choose the noise."""
-        speech = recording.audio()
+    def noisy(self, recording: Recording, speech: np.ndarray) -> list[np.ndarray]:
+        """Samples at each level of noise, or with none. The recording's name and the seed choose it."""
         random = np.random.PCG64([self.seed, zlib.crc32(recording.name.encode(errors="replace"))])
         if self._sounds:
             which, start = map(int, random.random_raw(2))
@@ -75,7 +74,7 @@ class World:
         else:
             noise = (random.random_raw(len(speech)) / 2**64 - 0.5) * 12**0.5
         noise = (noise * speech.std()).astype(np.float32)
-        return [speech + np.float32(10 ** (-level / 20)) * noise for level in levels]
+        return [speech + np.float32(10 ** (-level / 20)) * noise for level in self.levels] or [speech]
 
 
 def check_corpus(corpus: Corpus, name: str = "the corpus") -> None:

@@ -10,10 +10,13 @@ from innately.errors import InputError
 from innately.evo import tape as tapes
 from innately.evo.config import EvolveConfig
 from innately.evo.ears import Ears
-from innately.evo.genome import blank, stack
+from innately.evo.equations import equations_of
+from innately.evo.founders import Founders, random_genomes
+from innately.evo.genome import blank, stack, take
+from innately.evo.life import Simulator
 from innately.evo.packing import in_lanes
 from innately.evo.params import params_of
-from innately.evo.scoring import scorer
+from innately.evo.scoring import Evaluation, scorer
 from innately.evo.unused import unused_settings, without_unused
 from innately.evo.validation import split
 from innately.evo.world import World
@@ -94,7 +97,7 @@ def test_a_life_hears_one_level_of_noise(hum):
     sounds = Corpus.from_arrays([np.sin(2 * np.pi * 5000 * time[:3200])], [[]], "n", rate=16000).recordings
     config = EvolveConfig(vary={"snr": 10, "snr_spread": 5}, train_seconds=1, test_seconds=0.5)
     world = World(config, corpus, noise=sounds * hum)
-    added = world.noisy(corpus.recordings[1], [10])[0] - tones[1]
+    added = world.noisy(corpus.recordings[1], tones[1])[1] - tones[1]
     assert 20 * np.log10(tones[1].std() / added.std()) == pytest.approx(10, abs=0.1)
     power = np.abs(np.fft.rfft(added)) ** 2
     assert (power[2500] > 0.99 * power.sum()) == hum
@@ -145,3 +148,21 @@ def test_what_cannot_vary_is_refused():
     ):
         with pytest.raises(InputError, match=words):
             World(EvolveConfig(vary=settings), corpus, corpora, noise)
+
+
+def test_the_rest_of_a_sweep_changes_no_bit():
+    corpus, small = toy_corpus(), {"train_seconds": 1, "test_seconds": 1, "lives": 2, "engine": "fused"}
+    alone = EvolveConfig(vary={"ear_shift": 3}, **small)
+    swept = EvolveConfig(vary={"ear_shift": [0, 3], "ear_stretch": [1, 1.1]}, cost={"genes": [0, 1]}, **small)
+    genomes, simulator = random_genomes(alone, 3), Simulator(equations_of(alone), Founders.of(alone).packing)
+
+    def fitness(config, *runs):
+        tape, extent = tapes.record(corpus, config, EAR, 0)
+        score = jax.jit(Evaluation.of(config, simulator, extent, None).__call__)
+        genes = take(genomes, np.tile(np.arange(3), len(runs)))
+        return score(
+            tape, params_of(config), None, np.repeat(runs, 3), genes, np.tile(KEYS[:3], (len(runs), 1))
+        )
+
+    standard, shifted = np.split(fitness(swept, 0, 2), 2)
+    assert np.array_equal(shifted, fitness(alone, 0)) and (shifted != standard).all()

@@ -5,10 +5,12 @@ from innately.evo.listener import Listener
 from innately.evo.models.bcm import BCM
 from innately.evo.models.foldiak import Foldiak
 from innately.evo.models.strong import Strong
+from innately.evo.models.tuning import Tuning
 
 BUILT_IN: dict[str, Listener] = {
     "paper": Listener(),
     "strong": Strong(),
+    "tuning": Tuning(),
     "bcm": BCM(),
     "foldiak": Foldiak(),
 }
