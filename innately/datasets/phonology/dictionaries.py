@@ -6,6 +6,7 @@ and commas are part of the spelling, so such a file is not CSV.
 
 import re
 
+from innately.datasets.phonology.alphabets import in_arpabet
 from innately.datasets.phonology.segmenting import are_spaced, are_symbols
 from innately.datasets.phonology.sheets import Row, Sheet, sample
 from innately.datasets.phonology.spelling import Names, letters, quoted
@@ -46,9 +47,23 @@ def _is_dictionary(lines: list[str], names: Names) -> bool:
         return False
     spellings = [cells[0] for cells in entries]
     spoken = [cells[-1] for cells in entries if cells[-1].lower() not in _NOT_SPEECH]
+    if _is_cmudict(lines, spellings, spoken):
+        return True
     if "\t" in lines[0]:
         spelled = not are_spaced(spellings, names)
     else:
         spelled = 2 * sum(letters(word) > 2 and word not in names for word in spellings) > len(spellings)
     headed = first[-1].lower() not in _NOT_SPEECH and not are_symbols(first[-1].split(), names)
     return spelled and not headed and are_spaced(spoken, names)
+
+
+def _is_cmudict(lines: list[str], spellings: list[str], spoken: list[str]) -> bool:
+    """Short spellings look like segments. But CMUdict's are unlike the ARPAbet after them, or set apart."""
+    if not all(
+        text.isupper() and re.search("[012]", text) and all(map(in_arpabet, text.split())) for text in spoken
+    ):
+        return False
+    unlike = sum(not (word.isupper() and all(map(in_arpabet, word.split()))) for word in spellings)
+    return bool(spoken) and (
+        2 * unlike >= len(spellings) or all(re.match(r"\S+  \S+( \S+)*$", line) for line in lines)
+    )
