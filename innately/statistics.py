@@ -3,8 +3,8 @@
 `scipy.stats` is slow to load, and SciPy loads it on first use.
 """
 
+import math
 import warnings
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +45,9 @@ class Comparison(NamedTuple):
     p: float = np.nan
 
 
-def t_interval(value: float, se: float, degrees: float) -> Estimate:
-    """A value with Student's interval, from its standard error."""
-    margin = se * special.stdtrit(degrees, 0.975)
+def t_interval(value: float, se: float, degrees: float, comparisons: int = 1) -> Estimate:
+    """A value with Student's interval, from its standard error; Bonferroni's, for several `comparisons`."""
+    margin = se * special.stdtrit(degrees, 1 - 0.025 / comparisons)
     return Estimate(float(value), float(value - margin), float(value + margin))
 
 
@@ -120,13 +120,14 @@ def correlation(scores: np.ndarray, ratings: np.ndarray, *, ranks: bool = False)
     return Estimate(r, (r - margin) / (1 - r * margin), (r + margin) / (1 + r * margin)), p
 
 
-@lru_cache(maxsize=4096)
 def proportion(successes: int, trials: int) -> Estimate:
-    """A share, with Wilson's interval."""
+    """A share, with Wilson's interval. Curves need thousands, and SciPy's takes a millisecond each."""
     if trials == 0:
         return Estimate()
-    share = successes / trials
-    return Estimate(share, *scipy.stats.binomtest(successes, trials, share).proportion_ci(method="wilson"))
+    share, prior = successes / trials, NORMAL_95**2 / trials
+    margin = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
+    low, high = ((share + prior / 2 + side * margin) / (1 + prior) for side in (-1, 1))
+    return Estimate(share, low if successes else 0.0, high if successes < trials else 1.0)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -76,6 +76,8 @@ def stop_alike(outcomes: Outcomes, first: CellOutcome, second: CellOutcome) -> b
 def _levels(factor: str, levels: list[Any], outcomes: Outcomes) -> list[tuple[Any, Any]]:
     if factor == "pattern" and outcomes.config.comparisons is not None:
         return list(outcomes.config.comparisons)
+    if factor == "pattern" and outcomes.config.survey:
+        return []  # its kinds are compared instead
     if factor == "pattern" and outcomes.has_paper_patterns:
         return list(PAPER_COMPARISONS)
     if factor in ORDERED_FACTORS:

@@ -91,6 +91,8 @@ class RnnConfig(WordListSettings, SweptSettings):
     patterns: Annotated[dict[Name, str], Field(min_length=1, max_length=1000)] | None = None
     """Expressions that say which words are IN: a table by name, or a list, which is numbered from 1. Unset,
     the word list's own labels, or without a list the paper's six."""
+    survey: bool = False
+    """In place of `patterns`, every pattern over two features of `inputs`: in `full`, with 100 restarts."""
     comparisons: tuple[tuple[Name, Name], ...] | None = None
     """The pairs of patterns to compare, by name. Unset, the paper's for its patterns, and else every pair."""
 

@@ -15,6 +15,7 @@ from innately.datasets.phonology import (
     read_features,
     template_words,
 )
+from innately.datasets.phonology.survey import survey
 from innately.errors import InputError, suggestion
 from innately.rnn.config import PAPER_PATTERNS, RnnConfig
 
@@ -71,6 +72,10 @@ def gather(
     named = config.segments if words is None and config.segments else table.segments
     inventory = np.unique([table.segment_names.index(name) for name in named])
     words = _from_template(config, table, inventory) if words is None else words
+    if config.survey:
+        patterns = {text: text for text in survey(words, config.inputs)}
+        if config.patterns not in (None, patterns):
+            raise InputError("a survey makes its own patterns, so leave `patterns` out")
     if test is not None and (words.outputs is None) != (test.outputs is None):
         raise InputError("the words and the test words must both have an `output` column, or neither")
     vocabulary = used_segments(words) if test is None else np.union1d(*map(used_segments, (words, test)))
@@ -107,6 +112,9 @@ def defaults(config: RnnConfig, materials: Materials, listed: bool) -> dict[str,
         "restarts": (100 if count <= 1000 else 16) if listed else 3000,
         "pool": 4096 if jax.default_backend() == "cpu" else 65_536,
     }
+    if config.survey:
+        values |= {"patterns": {text: text for text in materials.labels}, "conditions": ("full",)}
+        values["restarts"] = min(values["restarts"], 100)
     return values | _for_lexicon(config, max(count, 1)) if materials.is_lexicon else values
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from innately.datasets.phonology import FeatureTable, WordList
 from innately.rnn.config import PAPER_PATTERNS, RnnConfig
 from innately.rnn.materials import gather
 
+T = TypeVar("T")
 BOOKKEEPING = ("restart", "start", "epochs", "learned", "diverged")
 """The columns of `runs`, after the factors, that are not measures."""
 WORD_SETS = ("_test", "_new_segments", "_withheld", "")
@@ -128,6 +130,13 @@ class Outcomes:
                 if asked and not settled and runs[measure].notna().any():
                     found.setdefault(measure, []).append(str(condition))
         return found
+
+    def remembered(self, work: Callable[[Outcomes], T]) -> T:
+        """`work`, done once for a result, whose tables, page and summary each ask for it."""
+        memory = vars(self.result).setdefault("_remembered", {})
+        if work.__name__ not in memory:
+            memory[work.__name__] = work(self)
+        return memory[work.__name__]
 
     def has_one_chance_level(self, measure: str) -> bool:
         """Whether a measure means the same in every cell, as all do where no word is OUT."""

@@ -99,6 +99,12 @@ class RnnResult(Illustrated, report="innately.reports.rnn.sections"):
           `p_study` over all the rows that could give a finding.
         - `finding` is the level that learned sooner or scored higher, if `p_study` is below 0.05.
 
+        `kinds` has a row per measure and kind of pattern, in a survey:
+        - The `relation` is `agree`, `differ` or `both hold`. The `span` says where the two values are.
+        - `mean` is over the kind's `patterns`, whose own means run from `least` to `most`. Epochs are
+          restricted means. The interval is over restarts.
+        - `behind` is the distance from the best kind of that relation, with Bonferroni's interval.
+
         `baselines` has a row per cell, measure and model:
         - `bigram` has add-one smoothing over the whole feature table. The other n-gram models have
           Witten–Bell smoothing.

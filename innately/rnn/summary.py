@@ -10,6 +10,7 @@ import pandas as pd
 from innately import statistics
 from innately.rnn.baselines import baselines
 from innately.rnn.comparisons import comparisons
+from innately.rnn.kinds import kind_table
 from innately.rnn.outcomes import CellOutcome, Outcomes, Result
 from innately.rnn.word_scores import word_tables
 
@@ -24,7 +25,7 @@ RANGES = {
 
 
 def tables(result: Result) -> Tables:
-    """Those of `epochs`, `measures`, `comparisons`, `baselines`, `test` and `groups` that have any rows."""
+    """Those of `epochs`, `measures`, `comparisons`, `kinds`, `baselines`, `test` and `groups` with rows."""
     return tabulate(Outcomes(result))
 
 
@@ -34,7 +35,8 @@ def tabulate(outcomes: Outcomes) -> Tables:
         "epochs": pd.DataFrame(_epochs(cell) for cell in outcomes.cells if outcomes.timed),
         "measures": pd.DataFrame(row for cell in outcomes.cells for row in _measures(cell, outcomes)),
         "comparisons": comparisons(outcomes),
-        "baselines": baselines(outcomes),
+        "kinds": kind_table(outcomes),
+        "baselines": outcomes.remembered(baselines).copy(),
         **word_tables(outcomes),
     }
     return {name: frame for name, frame in frames.items() if len(frame)}

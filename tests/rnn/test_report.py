@@ -28,6 +28,23 @@ def test_a_report_opens_with_what_was_found_and_its_figure():
     assert plot.name == "epochs" and report.summary(result)[0].parts == [text]
 
 
+def test_a_result_gives_its_figures_with_the_main_one_first():
+    figures = made_up(three_is_sooner).figures()
+    assert list(figures)[:2] == ["epochs", "survival"]
+    assert list(figures["epochs"].axes[0].lines[0].get_ydata()) == [70.5, 70.5, 30.5, 70.5, 70.5, 70.5]
+
+
+def test_the_opening_says_when_a_condition_reverses_a_finding_or_cells_never_learn():
+    def times(cell):
+        return np.arange(1, 41) + (10 if (cell["pattern"] == "a") == (cell["condition"] == "full") else 50)
+
+    patterns = {"a": "+C1.voi", "b": "+C2.voi"}
+    text = report.summary(made_up(times, patterns, condition=["full", "subset"]))[0].parts[0]
+    assert "condition reverses 1 of the 1" in text
+    sweep = made_up(lambda cell: np.arange(1, 21) + 30 * cell["hidden"], patterns, hidden=[1, 2, 4, 8])
+    assert "in 4 of the 8 cells, none did" in report.summary(sweep)[0].parts[0]
+
+
 def test_test_words_open_the_report_of_one_cell_and_the_lists_notes_are_shown():
     test = WordList.from_words(TABLE, ["ta", "tata", "at", "atat"], [1, 1, 0, 0])
     result = with_test_words(dataclasses.replace(test, notes=("2 words were skipped",)), [-1, -3, -2, -4])
@@ -58,12 +75,13 @@ def test_a_survey_is_ranked_with_each_label_once_and_its_legends_clear_of_the_da
     )
     ranked = sorted(names, key=lambda name: 7 * names.index(name) % 30)
     page = report.sections(result)
-    assert shown_tables(page)[0]["pattern"].tolist() == ranked
-    assert shown_tables(report.summary(result))[0]["pattern"].tolist() == ranked[:10] + ranked[-10:]
-    assert [label.get_text() for label in page[0].parts[1].figure.axes[0].get_yticklabels()] == ranked
-    curves = next(part.figure for s in page for part in s.parts if getattr(part, "name", "") == "survival")
-    curves.draw_without_rendering()
-    assert not curves.legends[0].get_window_extent().overlaps(curves.axes[0].get_tightbbox())
+    assert shown_tables(page)[1]["pattern"].tolist() == ranked
+    assert shown_tables(report.summary(result))[1]["pattern"].tolist() == ranked[:10] + ranked[-10:]
+    figures = {part.name: part.figure for s in page for part in s.parts if isinstance(part, Plot)}
+    assert [label.get_text() for label in figures["epochs"].axes[0].get_yticklabels()] == ranked
+    for drawing in (figures["kinds"], figures["survival"]):
+        drawing.draw_without_rendering()
+        assert not drawing.legends[0].get_window_extent().overlaps(drawing.axes[0].get_tightbbox())
 
 
 def test_figures_show_each_measures_chance():

@@ -8,7 +8,8 @@ import pandas as pd
 
 from innately.datasets.phonology.sheets import Sheet, read_rows, title_key
 from innately.datasets.phonology.spelling import folded, quoted
-from innately.datasets.phonology.trials import TrialTable, as_frame, find_column, texts
+from innately.datasets.phonology.trial_columns import find_column, texts
+from innately.datasets.phonology.trials import TrialTable, as_frame
 from innately.datasets.phonology.values import read_ratings
 from innately.datasets.phonology.word_files import naming
 from innately.errors import InputError, suggestion

@@ -5,7 +5,7 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,9 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
+
+
+SheetTest = Callable[[Sequence[Row]], bool]
 
 
 @dataclass(frozen=True)
@@ -103,11 +106,11 @@ def plain_text(path: Path) -> str:
     return text
 
 
-def read_rows(path: Path) -> list[Row]:
-    """The rows that hold anything."""
+def read_rows(path: Path, wanted: SheetTest | None = None) -> list[Row]:
+    """The rows that hold anything. `wanted` tells the right sheet of a workbook by its first rows."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that cannot be read; save it as .xlsx or as CSV UTF-8")
-    rows = _text_rows(path) if is_text(path) else _workbook_rows(path)
+    rows = _text_rows(path) if is_text(path) else _workbook_rows(path, wanted)
     trimmed = (Row(line, [cell.strip() for cell in cells]) for line, cells in rows)
     filled = [row for row in trimmed if any(row.cells)]
     if not filled:
@@ -150,7 +153,7 @@ def _separator(text: str) -> str:
     return next(mark for mark in _SEPARATORS if counts[mark] >= 0.6 * max(counts.values()))
 
 
-def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
+def _workbook_rows(path: Path, wanted: SheetTest | None) -> list[tuple[int, list[str]]]:
     """The rows of the only sheet that holds anything but notes."""
     import openpyxl
 
@@ -169,6 +172,8 @@ def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
         raise InputError(f"cannot read {path} as an Excel workbook: {error}") from error
     filled = [name for name, rows in sheets.items() if rows]
     filled = [name for name in filled if name_key(name) not in _PROSE_SHEETS] or filled
+    if wanted:
+        filled = [name for name in filled if wanted([Row(*row) for row in sheets[name][:20]])] or filled
     if len(filled) > 1:
         raise InputError(f"{path} has several sheets ({', '.join(filled)}); save the one to read on its own")
     return _rectangle(path, sheets[filled[0]]) if filled else []

@@ -1,8 +1,8 @@
 """Trial tables: what each subject of an experiment meets, in order."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,27 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from innately.datasets.phonology.answers import answer_values
 from innately.datasets.phonology.features import FeatureTable
+from innately.datasets.phonology.lab_tables import KNOWN_TITLES, LabTable, holds_trials
 from innately.datasets.phonology.segmenting import segment_words
-from innately.datasets.phonology.sheets import Sheet, number, title_key
-from innately.datasets.phonology.spelling import name_key, quoted
+from innately.datasets.phonology.sheets import Sheet
+from innately.datasets.phonology.spelling import quoted
+from innately.datasets.phonology.trial_columns import TITLES, find_column, is_test, texts
 from innately.datasets.phonology.values import is_missing, label_of
 from innately.datasets.phonology.word_files import naming, read_sheet
 from innately.datasets.phonology.words import WordList
-from innately.errors import InputError, suggestion
+from innately.errors import InputError
 
-TITLES = {
-    "subject": ("subject", "subjectid", "participant", "participantid"),
-    "phase": ("phase",),
-    "word": ("word", "stimulus", "input"),
-    "label": ("label",),
-    "output": ("output",),
-    "pair": ("pair",),
-}
-"""Each role's titles. The first that a table has is taken."""
-_IS_TEST = dict.fromkeys(("test", "testing"), True) | dict.fromkeys(
-    ("exposure", "train", "training", "familiarisation", "familiarization"), False
+_PHASE = (
+    "`exposure` or `test`; say what it stands for, as in --set phases.practice=skip (or =exposure, =test)"
 )
+_ANSWER = "yes, no or a number; if the answers are two keys or codes, name one, as in --set yes=j"
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +73,34 @@ class TrialTable:
 
 
 def read_trials(path: Path, table: FeatureTable, **options: Any) -> TrialTable:
-    """The trial table in a text file or an Excel workbook. The options are those of `trial_table`."""
-    sheet = read_sheet(path, table, [title for titles in TITLES.values() for title in titles])
+    """The trial table in a text file or an Excel workbook. The options are those of `given_trials`."""
+    titles = [title for titles in (TITLES | KNOWN_TITLES).values() for title in titles]
+    sheet = read_sheet(path, table, [*titles, *(options.get("columns") or {}).values()], holds_trials)
     with naming(path):
-        return trial_table(as_frame(sheet), table, [row.line for row in sheet.rows], **options)
+        return given_trials(as_frame(sheet), table, [row.line for row in sheet.rows], **options)
+
+
+def given_trials(
+    frame: pd.DataFrame,
+    table: FeatureTable,
+    lines: Sequence[int] | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    phases: Mapping[str, str] | None = None,
+    **options: Any,
+) -> TrialTable:
+    """A user's data frame, read as a `LabTable`. The other options are those of `trial_table`."""
+    _check_frame(frame)
+    lab = LabTable(frame, table, columns or {}, phases or {})
+    trials = trial_table(
+        lab.frame, table, lines and [lines[row] for row in lab.kept.tolist()], origins=lab.origins, **options
+    )
+    return replace(trials, notes=(*lab.notes, *trials.notes))
+
+
+def _check_frame(frame: pd.DataFrame) -> None:
+    if not len(frame) or not frame.columns.is_unique or not all(isinstance(name, str) for name in frame):
+        raise InputError("a trial table needs rows, and a different title for each column")
 
 
 def as_frame(sheet: Sheet) -> pd.DataFrame:
@@ -103,59 +122,28 @@ def as_frame(sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def find_column(frame: pd.DataFrame, *titles: str) -> str | None:
-    """The column with the first of these titles that the table has, in any letter case."""
-    for title in titles:
-        found = [title] if title in frame else [name for name in frame if title_key(name) == title_key(title)]
-        if len(found) > 1:
-            raise InputError(f"two columns are named {quoted(title)}: {' and '.join(map(quoted, found[:2]))}")
-        if found:
-            return found[0]
-    return None
-
-
-def named_column(frame: pd.DataFrame, title: str, setting: str) -> str:
-    """The column that a setting names."""
-    if (name := find_column(frame, title)) is None:
-        raise InputError(
-            f"{setting}: the trials have no column {quoted(title)}{suggestion(title, list(frame))}"
-        )
-    return name
-
-
-def texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each row's place among a column's different cells, and those cells in order, as text."""
-    codes, cells = pd.factorize(column, sort=True, use_na_sentinel=False)
-    merged, names = pd.factorize(np.array([_text(cell) for cell in cells.tolist()], object))
-    return merged[codes], names.tolist()
-
-
-def _text(cell: Any) -> str:
-    return "" if pd.isna(cell) else str(cell).strip()
-
-
 def trial_table(
     frame: pd.DataFrame,
     table: FeatureTable,
     lines: Sequence[int] | None = None,
     *,
     chains: bool = False,
+    origins: Mapping[str, str] | None = None,
     **spelling: Any,
 ) -> TrialTable:
     """A data frame as a checked trial table. Messages count its rows from 1, unless they have `lines`.
 
     The first lists of `chains` need no tests or phases, and one list needs no subject. `spelling` has options
-    of `segment_words`.
+    of `segment_words`. `origins` has the user's own title for a role, for messages.
     """
-    if not len(frame) or not frame.columns.is_unique or not all(isinstance(name, str) for name in frame):
-        raise InputError("a trial table needs rows, and a different title for each column")
+    _check_frame(frame)
     if chains:
         usual = {"subject": "s1", "phase": "exposure"}
         frame = frame.assign(**{role: usual[role] for role in usual if not find_column(frame, *TITLES[role])})
-    reader = _Reader(frame.reset_index(drop=True), lines)
+    reader = _Reader(frame.reset_index(drop=True), lines, origins)
     subject, names = reader.cells("subject")
     reader.refuse(np.array([not name for name in names])[subject], "the subject is missing")
-    test = reader.values("phase", lambda cell: _IS_TEST.get(name_key(cell)), "`exposure` or `test`")
+    test = reader.values("phase", is_test, _PHASE)
     if not (chains or test.any()):
         raise InputError("no row's phase is `test`, so there is nothing to score")
     label = np.ones(len(frame), bool)
@@ -165,19 +153,20 @@ def trial_table(
     choice = _choices(reader, _sittings(subject, test), test, item)
     untested = 0 if chains else np.count_nonzero(np.bincount(subject, test) == 0)
     notes = (*items.notes, *[f"{untested:,} of the subjects have no test row"] * bool(untested))
+    if unexposed := np.count_nonzero(np.bincount(subject, ~test) == 0):
+        notes += (f"{unexposed:,} of the subjects have no exposure row, so their learners answer untrained",)
     return TrialTable(reader.frame, items, item, tuple(names), subject, test, label, choice, notes)
 
 
-def read_answers(trials: TrialTable, column: str) -> np.ndarray:
+def read_answers(trials: TrialTable, column: str, yes: str | None = None) -> np.ndarray:
     """(test rows,) people's own answers: 1 for yes or chosen, 0 for no, a rating, or NaN."""
-
-    def answer(cell: str) -> float | None:
-        given = np.nan if _is_blank(cell) else number(cell)
-        return label_of(cell) if given is None else given
-
     reader = _Reader(trials.frame, None)
     reader.titles["answer"] = column
-    return reader.values("answer", answer, "yes, no or a number", trials.test).astype(float)
+    values = answer_values(reader.cells("answer", trials.test)[1], yes, column)
+    answers = reader.values("answer", values.get, _ANSWER, trials.test).astype(float)
+    choice = trials.choice[trials.test] + 1
+    chosen = (choice > 0) & (np.bincount(choice, answers == 1) == 1)[choice]
+    return np.where(chosen & np.isnan(answers), 0, answers)  # only the chosen row need be marked
 
 
 def _is_blank(cell: str) -> bool:
@@ -187,12 +176,17 @@ def _is_blank(cell: str) -> bool:
 class _Reader:
     """Reads a table's columns by their roles, and names the row of any fault."""
 
-    def __init__(self, frame: pd.DataFrame, lines: Sequence[int] | None) -> None:
-        self.frame, self.lines = frame, lines
+    def __init__(
+        self, frame: pd.DataFrame, lines: Sequence[int] | None, origins: Mapping[str, str] | None = None
+    ) -> None:
+        self.frame, self.lines, self.origins = frame, lines, origins or {}
         self.titles = {role: find_column(frame, *titles) for role, titles in TITLES.items()}
         if missing := [role for role in ("subject", "phase", "word") if self.titles[role] is None]:
             held = ", ".join(quoted(title) for title in frame.columns[:20])
-            raise InputError(f"a trial table needs a column titled `{missing[0]}`; this one has {held}")
+            raise InputError(
+                f"a trial table needs a column titled `{missing[0]}`; this one has {held}. "
+                f"Name the right one with --set columns.{missing[0]}=TITLE"
+            )
 
     def cells(self, role: str, rows: Any = slice(None)) -> tuple[np.ndarray, list[str]]:
         return texts(self.frame[self.titles[role]][rows])
@@ -209,7 +203,8 @@ class _Reader:
                 np.zeros(len(self.frame), bool),
             )
             faulty[rows], cell = bad, cells[codes[bad.argmax()]]
-            self.refuse(faulty, f"{quoted(cell)} in {quoted(str(self.titles[role]))} is not {wanted}")
+            title = self.origins.get(role, str(self.titles[role]))
+            self.refuse(faulty, f"{quoted(cell)} in {quoted(title)} is not {wanted}")
         return np.array(values)[codes]
 
     def refuse(self, faulty: np.ndarray, cause: str) -> None:

@@ -14,7 +14,7 @@ from innately.datasets.phonology.dictionaries import read_dictionary
 from innately.datasets.phonology.features import FeatureTable
 from innately.datasets.phonology.segmenting import segment_words
 from innately.datasets.phonology.settings import Columns, UnknownSegments, WordListSettings
-from innately.datasets.phonology.sheets import Sheet, is_text, plain_text, read_rows, title_key
+from innately.datasets.phonology.sheets import Sheet, SheetTest, is_text, plain_text, read_rows, title_key
 from innately.datasets.phonology.spelling import folded
 from innately.datasets.phonology.values import checked, label_of, read_classes, read_counts, read_ratings
 from innately.datasets.phonology.words import WordList
@@ -126,9 +126,11 @@ def read_word_lists(
     return lists
 
 
-def read_sheet(path: Path, table: FeatureTable, titles: Iterable[str] = ()) -> Sheet:
+def read_sheet(
+    path: Path, table: FeatureTable, titles: Iterable[str] = (), wanted: SheetTest | None = None
+) -> Sheet:
     """The rows of any table that holds words, under its header if it has one. `titles` help to find that."""
-    rows = read_rows(path)
+    rows = read_rows(path, wanted)
     with naming(path):
         if wide := next((row for row in rows if any(row.cells[_MOST_COLUMNS:])), None):
             raise InputError(f"line {wide.line} has more than the limit of {_MOST_COLUMNS} columns")

@@ -51,13 +51,14 @@ def inventory(table: FeatureTable, segments: tuple[str, ...] | None) -> FeatureT
 
 def _trials(config: ExperimentConfig, frame: Any, table: FeatureTable) -> TrialTable:
     from innately.datasets.phonology.drawing import draw_trials
-    from innately.datasets.phonology.trials import read_trials, trial_table
+    from innately.datasets.phonology.trials import given_trials, read_trials
 
     chains = config.generations is not None
+    options: dict[str, Any] = config.model_dump(include={"columns", "phases", "ignore_marks"})
     if frame is not None:
-        return trial_table(frame, table, chains=chains, ignore_marks=config.ignore_marks)
+        return given_trials(frame, table, chains=chains, **options)
     if config.trials:
-        return read_trials(config.trials, table, chains=chains, ignore_marks=config.ignore_marks)
+        return read_trials(config.trials, table, chains=chains, **options)
     if config.design is None:
         raise InputError(
             f"an experiment needs a trial table (--trials FILE), a design of your own, "

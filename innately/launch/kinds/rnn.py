@@ -64,4 +64,5 @@ RNN = Kind(
     named=("features",),
     objects=("features", "words", "test", "module", "optimiser", "weights", "evolved"),
     weights="weights",
+    variant=("words", {"title": "What does a network learn from these words?"}),
 )

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 MOST_PANELS, MOST_LEVELS = 6, 40
 MARKERS = "osD^vP*X"
 CHANCE: dict[str, Any] = {"color": "#777777", "linestyle": "--", "linewidth": 0.8}
+LEARNER: dict[str, Any] = {"color": COLOURS[0], "marker": "o", "markersize": 5, "linestyle": "none"}
+CONTROL = LEARNER | {"color": "#555555", "marker": "s", "markersize": 4, "markerfacecolor": "white"}
 HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "alpha": 0.55, "markersize": 4}
 
 
@@ -129,17 +131,27 @@ def _panel(
     axes.set_xlim(-0.6, len(levels) - 0.4)
 
 
-def fit_figure(fit: pd.DataFrame) -> Figure:
-    """Each model's r with its interval, under the ceiling."""
-    drawing, axes = figure(size=(6.5, 0.9 + 0.26 * len(fit)))
-    places = np.arange(len(fit))
-    axes.errorbar(
-        fit["r"], places, xerr=[fit["r"] - fit["r_low"], fit["r_high"] - fit["r"]], fmt="o", linewidth=1
-    )
-    axes.axvline(0, **CHANCE)
-    if np.isfinite(ceiling := fit["ceiling"].iloc[0]):
-        axes.axvline(ceiling, color=COLOURS[1], linewidth=1)
-        add_legend(drawing, [("ceiling", {"color": COLOURS[1], "linewidth": 1})])
-    axes.set_yticks(places, [name[:60] for name in fit["model"]])
-    axes.set(xlabel="r with people", xlim=(-1, 1.02), ylim=(len(fit) - 0.5, -0.5))
+def fit_figure(fit: pd.DataFrame, learners: Sequence[str], label: str) -> Figure:
+    """Each model's r, under any ceiling, and beside it the closest learner's lead. That learner is first."""
+    names = [textwrap.shorten(name, 50, placeholder="…") for name in fit["model"]]
+    drawing, panels = figure(1, 2, size=(7, 0.8 + 0.24 * len(fit)), sharey=True, gridspec_kw={"wspace": 0.06})
+    places, is_learner = np.arange(len(fit)), fit["model"].isin(learners).to_numpy()
+    for axes, name in zip(panels, ("r", "lead"), strict=True):
+        for chosen, style in ((is_learner, LEARNER), (~is_learner, CONTROL)):
+            rows = fit[chosen]
+            axes.hlines(places[chosen], rows[f"{name}_low"], rows[f"{name}_high"], style["color"], lw=1.2)
+            axes.plot(rows[name], places[chosen], **style)
+        axes.axvline(0, **CHANCE, zorder=0)
+        axes.grid(axis="y", color="0.92")
+        axes.set_axisbelow(True)
+        axes.locator_params("x", nbins=5)
+    entries = [("learner", LEARNER), ("control", CONTROL)]
+    if "ceiling" in fit and np.isfinite(ceiling := fit["ceiling"].iloc[0]):
+        entries.append(("ceiling", {"color": COLOURS[1], "linewidth": 1}))
+        panels[0].axvline(ceiling, **entries[-1][1])
+    add_legend(drawing, entries)
+    panels[0].set_yticks(places, names)
+    panels[0].set(xlabel=label, ylim=(len(fit) - 0.5, -0.5))
+    panels[1].set_xlabel(textwrap.fill(f"lead of {names[0]}, in r", 40))
+    panels[1].tick_params(left=False)
     return drawing

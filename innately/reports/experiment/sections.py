@@ -1,18 +1,22 @@
 """The report of an experiment, and its summary for the terminal."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from innately.datasets.phonology.sheets import title_key
 from innately.reports.experiment.figures import Panels, fit_figure, means_figure
-from innately.reports.experiment.headline import UNITS, headline, signed, sizes, verdicts
+from innately.reports.experiment.headline import UNITS, headline, ranked, rounded, signed, sizes, verdicts
 from innately.reports.page import Plot, Section, Table
+from innately.reports.rnn.tables import intervals
 from innately.rnn.experiment.analysis import PEOPLE
 from innately.rnn.experiment.result import UNTRAINED, ExperimentResult
 
 Part = str | Table | Plot
 MOST_DRAWN, MOST_FITS = 6, 30
+ANSWER_TITLES = "response", "answer", "said", "rating", "judgment", "judgement"
 _VERDICTS = {1: "yes", -1: "reversed", 0: "no"}
 
 
@@ -21,14 +25,18 @@ def sections(result: ExperimentResult) -> list[Section]:
     layout, means = Panels(result.cells), result.means()
     people = [PEOPLE] * bool((means["model"] == PEOPLE).any())
     caption = "Means, with 95% intervals over subjects."
+    if people and result.table.choice.max() < 0:
+        caption += " A predictor says yes to about half of a test's words, so compare gaps and not heights."
     if not layout.is_whole or len(result.names) > MOST_DRAWN:
         caption += " Only the first are drawn; means.csv has them all."
-    drawing = means_figure(layout, means, [*people, *result.names[:MOST_DRAWN]])
+    drawn = Plot(means_figure(layout, means, [*people, *result.names[:MOST_DRAWN]]), caption, "means")
+    likeness = list(_likeness(result, whole=True))
     found = [
-        Section("What was found", [headline(result), Plot(drawing, caption, "means")]),
+        Section("What was found", [headline(result), *(likeness[:1] or [drawn])]),
         Section("Cautions", list(_cautions(result))),
-        Section("Effects", list(_effects(result.effects))),
-        Section("The fit to people", list(_fit(result, whole=True))),
+        Section("Likeness, answer by answer", likeness[1:]),
+        Section("Effects", [*[drawn] * bool(likeness), *_effects(result.effects)]),
+        Section("The fit to people's means", list(_fit(result, whole=True))),
         Section("What counting achieves", list(_baselines(result, layout, means))),
         Section("Means", [_means(result, [*people, *result.names[:MOST_DRAWN], *result.baselines])]),
         Section("The experiment", list(_method(result))),
@@ -41,9 +49,10 @@ def summary(result: ExperimentResult) -> list[Section]:
     shown = [PEOPLE, *result.names[:MOST_DRAWN]]
     found = [
         Section("What was found", [headline(result)]),
+        Section("Likeness, answer by answer", list(_likeness(result, whole=False))),
         Section("Means", [_means(result, shown)] * (result.people is None)),
         Section("Effects", list(_effects(result.effects[result.effects["model"].isin(shown)]))),
-        Section("The fit to people", list(_fit(result, whole=False))),
+        Section("The fit to people's means", list(_fit(result, whole=False)) * (result.answers is None)),
         Section("Cautions", list(_cautions(result))),
     ]
     return [section for section in found if section.parts]
@@ -80,29 +89,68 @@ def _effects(effects: pd.DataFrame) -> Iterator[Part]:
     caption = (
         "Differences in percentage points of probability or, between whole yes-or-no tests, in nats of "
         "score. An effect is shown if p is below 0.05 after Holm's correction. With many subjects a tiny "
-        "effect is shown too, so read its size."
+        "effect is shown too, so read its size. Intervals are over subjects: if all met the same words, "
+        "an effect may hold for those words alone."
     )
     yield Table(frame, caption)
 
 
-def _fit(result: ExperimentResult, whole: bool) -> Iterator[Part]:
-    if (fit := result.fit) is None:
+def _likeness(result: ExperimentResult, whole: bool) -> Iterator[Part]:
+    if (rows := ranked(result, result.likeness)) is None:
         return
-    if fit["r"].isna().all():
-        yield "There is no fit: it needs more cells, and means that differ. Set `by` to choose the cells."
+    first = rows.iloc[0]
+    caption = (
+        f"Pearson's r between {first['answers']:,} answers and each model's probabilities, after the same "
+        "exposure as the participant's. The lead is the closest learner's r less the model's. "
+        f"The 95% intervals allow for the sampling of {first['subjects']:,} participants and of "
+        f"{first['words']:,} words, and those of a lead for picking the closest learner."
+    )
+    if whole:
+        yield Plot(
+            fit_figure(_first(result, rows), result.names, "r with participants' answers"),
+            caption,
+            "likeness",
+        )
+        yield (
+            "Answers and probabilities are centred on each participant's own mean, so a readiness to say yes "
+            "counts for nothing. Single answers are noisy, so even a perfect model has an r well below 1. "
+            "A lead whose interval holds 0 is no evidence that two models are alike."
+        )
+        caption = "The same in figures. likeness.csv has every model."
+    yield Table(_fit_table(rows), caption)
+
+
+def _first(result: ExperimentResult, rows: pd.DataFrame) -> pd.DataFrame:
+    """The closest learners, and the controls."""
+    return rows.drop(rows.index[MOST_FITS : len(result.names)])
+
+
+def _fit_table(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = {f"{name} [95%]": intervals(rows, name, 3) for name in ("r", "lead")}
+    return pd.DataFrame({"model": rows["model"].to_numpy(), **columns})
+
+
+def _fit(result: ExperimentResult, whole: bool) -> Iterator[Part]:
+    if result.fit is None:
+        return
+    if (fit := ranked(result, result.fit)) is None or (
+        result.answers is not None and fit["r_low"].isna().all()
+    ):
+        if result.answers is None:
+            yield "There is no fit: it needs more cells, and means that differ. Set `by` to choose the cells."
         return
     what = "mean probabilities"
     if fit["measure"].iloc[0] == "score":
         what = "mean scores, with both centred within each group of subjects"
     caption = f"Pearson's r over {fit['cells'].iloc[0]} cells between people's means and each model's {what}."
+    caption += " The lead is the closest learner's r less the model's."
+    if np.isfinite(ceiling := fit["ceiling"].iloc[0]):
+        caption += f" People's true means would reach {rounded(ceiling)}, the ceiling, given their noise."
     if whole:
-        yield Plot(
-            fit_figure(fit.nlargest(MOST_FITS, "r")),
-            "The closest first, with 95% intervals over cells.",
-            "fit",
-        )
-        caption += " The ceiling is what people's true means would reach, given the noise in their sample."
-    yield Table(fit[["model", "r", "r_low", "r_high", "ceiling"]].round(2), caption)
+        drawing = fit_figure(_first(result, fit), result.names, "r with people's means")
+        about = "With 95% intervals over cells. Those of a lead allow for picking the closest learner."
+        yield Plot(drawing, about, "fit")
+    yield Table(_fit_table(fit), caption)
     if result.people is not None and result.people.notes:
         yield " ".join(result.people.notes)
 
@@ -123,8 +171,15 @@ def _cautions(result: ExperimentResult) -> Iterator[str]:
         :MOST_DRAWN
     ]:
         yield f"{name} diverged before {share:.1%} of its tests, which are left out. Lower `learning_rate`."
-    for note in result.notes:
-        yield f"Note: {note}."
+    if result.answers is None and result.people is None and result.config.design is None:
+        for title in (title for title in result.lists if title_key(title) in ANSWER_TITLES):
+            yield f"To compare the learners with “{title}”, add --set answers={shlex.quote(title)}."
+    if result.likeness is not None and ranked(result, result.likeness) is None:
+        yield "No learner can be set beside the answers, since either they or its responses never vary."
+    if result.answers is not None and (blank := int(np.isnan(result.answers).sum())):
+        yield f"{blank:,} of the {len(result.answers):,} test rows have no answer from the participant."
+    if result.notes:
+        yield f"Note: {'; '.join(result.notes)}."
 
 
 def _method(result: ExperimentResult) -> Iterator[Part]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from innately.reports.page import Table
 from innately.reports.rnn.names import expression, factor_name
+from innately.rnn.kinds import pattern_kinds
 from innately.rnn.outcomes import Outcomes
 
 _CONDITIONS = {
@@ -70,6 +71,9 @@ def _patterns(outcomes: Outcomes) -> Table:
         ],
         columns=["pattern", "a word is IN if", "IN words", "OUT words"],
     )
+    if kinds := pattern_kinds(outcomes):
+        rows.insert(1, "kind", [": ".join(kinds[name]) for name in rows["pattern"]])
+        rows = rows.sort_values("kind", kind="stable")
     caption = "The patterns. C1 is a word's first consonant, V2 its second vowel, and so on."
     if rows["IN words"].nunique() > 1:
         caption += " They hold different numbers of words, which can itself make one easier."

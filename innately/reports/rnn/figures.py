@@ -102,14 +102,14 @@ def curves_figure(outcomes: Outcomes, frame: pd.DataFrame, label: str, *, steps:
     return drawing
 
 
-def models_figure(frame: pd.DataFrame) -> Figure:
+def models_figure(frame: pd.DataFrame, own: str = "networks") -> Figure:
     """A panel for each `measure`, and a row for each `model`: its `value`, `low`, `high` and `chance`."""
     models, panels = list(frame["model"].unique()), list(frame.groupby("measure", sort=False))
     size = (3.5 + 2.5 * len(panels), 0.9 + 0.28 * len(models))
     drawing, grid = figure(1, len(panels), size=size, squeeze=False, sharey=True)
     for axes, (measure, rows) in zip(grid.flat, panels, strict=True):
         places = rows["model"].map(models.index)
-        colours = np.where(rows["model"] == "networks", COLOURS[0], "#555555")
+        colours = np.where(rows["model"] == own, COLOURS[0], "#555555")
         axes.hlines(places, rows["low"], rows["high"], color=colours, linewidth=1.2)
         axes.scatter(rows["value"], places, c=colours, s=24)
         axes.set(
@@ -189,7 +189,9 @@ def _draw_points(
         at = np.array([places[level] for level in line[layout.across]]) + shift
         bars = {"color": style["color"], "linewidth": 0.6 if small else 1.2}
         (axes.hlines if ranked else axes.vlines)(at, line["low"], line["high"], **bars)
-        plot(at, line["mean"], style | {"linestyle": "-" if joined else "none"})
+        plot(at, line["mean"], style | {"linestyle": "none"})
+        if joined:  # `fan-in` has no place on the scale
+            plot(at, line["mean"].where(line[layout.across] != "fan-in"), style | {"marker": ""})
         for name in marks:
             plot(at, line[name], _MARK | _MARKS[name][1])
     axes.grid(axis="y", color="0.92")

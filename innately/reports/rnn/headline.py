@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from innately.reports.rnn import survey
 from innately.reports.rnn.names import (
     TEST_CHANCE,
     TEST_MEASURES,
@@ -15,7 +16,7 @@ from innately.reports.rnn.names import (
     measure_name,
 )
 from innately.reports.rnn.tables import PAPER_EXPECTS, fixed, intervals, measure_rows
-from innately.rnn.comparisons import pairs, stop_alike
+from innately.rnn.comparisons import many_failed, pairs, stop_alike
 from innately.rnn.outcomes import CellOutcome, Outcomes
 from innately.rnn.summary import Tables
 
@@ -46,6 +47,13 @@ def headline(outcomes: Outcomes, tables: Tables) -> str:
     clearest = min(findings.to_dict("records"), key=_precedence, default=None)
     condition = outcomes.cells[0].levels["condition"] if clearest is None else clearest["condition"]
     sentences = [] if outcomes.result.cells["max_epochs"].any() else ["No network was trained in this run."]
+    if "kinds" in tables:
+        sentences += survey.findings(outcomes, tables)
+        if outcomes.timed:
+            sentences.append(
+                _learning(outcomes, tables["epochs"], outcomes.cells[0].levels["condition"], False)
+            )
+        return " ".join(sentences[:3])
     if clearest is None:
         sentences += _no_difference(outcomes, tables)
     else:
@@ -55,11 +63,15 @@ def headline(outcomes: Outcomes, tables: Tables) -> str:
         sentences += _test_words(tables["test"])
     elif lead in outcomes.informative:
         sentences.append(_standing(outcomes, measure_rows(outcomes, tables, lead), clearest is not None))
+    if outcomes.timed and len(outcomes.cells) == 1 and lead == "epochs":
+        sentences += _one_cell(outcomes, tables["epochs"])
     if outcomes.timed:
         sentences.append(
             _learning(outcomes, tables["epochs"], condition, lead == "epochs" and len(findings) > 0)
         )
         sentences += _against_the_paper(outcomes, tables)
+        if clearest is not None and (reverse := _reversed(findings, condition)):
+            sentences[-1] = f"{sentences[-1][:-1]}; {reverse}."
     return " ".join(sentences[:3]) or "No network could be measured."
 
 
@@ -114,15 +126,45 @@ def _size(row: Row, *cells: CellOutcome) -> str:
     return f"{high} against {low}, a {word} effect (Cohen's d = {abs(row['effect']):.2f})"
 
 
+def _reversed(findings: pd.DataFrame, condition: str) -> str:
+    """How many of one condition's findings another condition turns round."""
+    same = list(findings.columns[: findings.columns.get_loc("measure")].drop("condition"))
+    here = findings["condition"] == condition
+    both = findings[here].merge(findings[~here], on=same)
+    turned = both[both["finding_x"] != both["finding_y"]]
+    if turned.empty:
+        return ""
+    other = turned["condition_y"].iloc[0]
+    count = (turned["condition_y"] == other).sum()
+    return f"the {other} condition reverses {count:,} of the {here.sum():,} found in the {condition} one"
+
+
+def _one_cell(outcomes: Outcomes, epochs: pd.DataFrame) -> Iterator[str]:
+    """The mean speaks only for a cell in which nearly all learned."""
+    if not many_failed(cell := outcomes.cells[0]):
+        what = (
+            _named(outcomes, "pattern", cell.levels["pattern"])
+            if outcomes.config.patterns
+            else "the word list"
+        )
+        mean = intervals(epochs, "mean", 1, prefix="")[0]
+        yield f"{capital(what)} took a mean of {mean} epochs, or passes through the words, to learn."
+
+
 def _learning(outcomes: Outcomes, epochs: pd.DataFrame, condition: str, differ: bool) -> str:
     """Cells are named as the quickest and slowest only in a study whose cells are known to differ."""
     rows = epochs[epochs["condition"] == condition].sort_values("restricted_mean", kind="stable")
     total, learned = rows["runs"].sum(), (rows["runs"] - rows["not_learned"]).sum()
     where = f" in the {condition} condition" if len(rows) < len(epochs) else ""
-    text = f"Of {_counted(total, 'network')}{where}, {learned:,} met the criterion"
+    right = (
+        "every word" if outcomes.config.criterion == 1 else f"{100 * outcomes.config.criterion:g}% of words"
+    )
+    text = f"Of {_counted(total, 'network')}{where}, {learned:,} met the criterion ({right} right)"
     if differ and len(rows) > 6:
         factors = [name for name in outcomes.result.factors if name != "condition"]
         first, last = (_about(outcomes, dict(rows.iloc[end]), factors) for end in (0, -1))
+        if (hopeless := (rows["not_learned"] == rows["runs"]).sum()) > 1:
+            return f"{text}: soonest with {first}; in {hopeless:,} of the {len(rows):,} cells, none did."
         return f"{text}: soonest with {first}; latest with {last}."
     runs = outcomes.result.runs
     median = runs["epochs"][runs["learned"] & (runs["condition"] == condition)].median()
@@ -150,14 +192,20 @@ def _scored(rows: pd.DataFrame) -> list[str]:
 
 
 def _test_words(rows: pd.DataFrame) -> Iterator[str]:
-    for measure in _scored(rows):
+    """A sentence on the labels, and one on the ratings."""
+    for number, measure in enumerate(_scored(rows)):
         own = rows[rows["measure"] == measure]
         own = own.assign(text=intervals(own, "value", 2, prefix=""))
-        networks, others = own.iloc[0], own.iloc[1:].dropna(subset="value")
-        text = (
-            f"On {_counted(networks['words'], 'test word')}, the networks' {TEST_MEASURES[measure]} was "
-            f"{networks['text']}, where chance is {TEST_CHANCE[measure]:g}"
-        )
+        networks, others, chance = own.iloc[0], own.iloc[1:].dropna(subset="value"), TEST_CHANCE[measure]
+        verb, what = ("favour", "the IN words") if measure == "auc" else ("follow", "the ratings")
+        if networks["high"] < chance:
+            verb = "go against"
+        elif not (networks["low"] > chance or networks["value"] == 1):
+            verb = f"do not clearly {verb}"
+        who = "They" if number else f"On {_counted(networks['words'], 'test word')}, the networks"
+        name = TEST_MEASURES[measure].removesuffix(" with the ratings")
+        text = f"{who} {verb} {what}: {'the ' * (measure == 'auc')}{name} was {networks['text']}"
+        text += f", where chance is {chance:g}" * bool(chance)
         for best in others.nlargest(1, "value").itertuples():
             text += f"; the best baseline, {best.model!s}, has {best.text!s}"
         yield f"{text}."

@@ -1,5 +1,6 @@
 """Factors, their levels and measures, in plain words."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from innately.rnn.comparisons import MOST_FOR_ALL_PAIRS
@@ -81,6 +82,10 @@ def meaning(outcomes: Outcomes, measure: str) -> str:
 def is_survey(outcomes: Outcomes) -> bool:
     """Whether there are too many patterns to give each a colour or a column, so that they are ranked."""
     return len(outcomes.materials.labels) > MOST_FOR_ALL_PAIRS
+
+
+def joined(parts: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def capital(text: str) -> str:

@@ -121,7 +121,8 @@ def _mean_epochs(outcomes: Outcomes, epochs: pd.DataFrame) -> Iterator[Plot]:
         return
     means, empty = epochs[["mean", "low", "high"]].where(shown), "most did not learn"
     drawing = means_figure(outcomes, epochs.assign(**means), "epochs to learn", sooner=True, empty=empty)
-    caption = "Mean epochs of the networks that learned, with 95% intervals. Fewer is sooner."
+    caption = "Mean epochs of the networks that learned, with 95% intervals. Fewer is sooner. "
+    caption += "The axis need not begin at 0, so read its numbers."
     yield Plot(drawing, caption + ("" if shown.all() else f" There is no point where {empty}."), "epochs")
     if is_sweep(outcomes):
         others = [epochs[name] for name in outcomes.result.factors if name != "pattern"]

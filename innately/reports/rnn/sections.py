@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from innately.reports.page import Plot, Section, Table
-from innately.reports.rnn import names, plots
+from innately.reports.rnn import names, plots, survey
 from innately.reports.rnn import tables as printed
 from innately.reports.rnn.cautions import cautions
 from innately.reports.rnn.design import design, file_notes
@@ -33,11 +33,20 @@ def sections(result: Result) -> list[Section]:
     figures["epochs"] = plots.epoch_plots(outcomes, tables["epochs"]) if outcomes.timed else []
     figures["test"] = list(plots.word_plots(outcomes, tables))
     opening: list[Part] = [headline(outcomes, tables)]
-    if lead := lead_measure(outcomes, tables):
+    by_kind: list[Part] = []
+    for measure in tables["kinds"]["measure"].unique() if "kinds" in tables else ():
+        by_kind += [
+            survey.kinds_plot(outcomes, tables, measure),
+            survey.kinds_table(outcomes, tables, measure),
+        ]
+    if by_kind:
+        opening.append(by_kind.pop(0))
+    elif lead := lead_measure(outcomes, tables):
         opening.append(figures[lead].pop(0))
     found = [
         Section("What was found", opening),
         Section("Cautions", cautions(result)),
+        Section("Kinds of pattern", by_kind),
         Section("Time to learn", figures["epochs"]),
         *_epochs(outcomes, tables, whole=True),
         Section("Test words", [*_test_words(outcomes, tables), *figures["test"], *_scores(outcomes)]),
@@ -53,9 +62,11 @@ def summary(result: Result) -> list[Section]:
     outcomes = Outcomes(result)
     tables = tabulate(outcomes)
     lead = lead_measure(outcomes, tables)
+    by_kind = tables["kinds"]["measure"][:1] if "kinds" in tables else ()
     measures = [name for name in outcomes.informative if name == lead or not _crowds(outcomes, tables, name)]
     found = [
         Section("What was found", [headline(outcomes, tables)]),
+        Section("Kinds of pattern", [survey.kinds_table(outcomes, tables, name) for name in by_kind]),
         *_epochs(outcomes, tables, whole=False),
         Section("Test words", list(_test_words(outcomes, tables)) or list(_scores(outcomes))),
         *(_measure(outcomes, tables, name, [], whole=False) for name in measures),

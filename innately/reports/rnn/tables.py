@@ -50,7 +50,7 @@ def baseline_rows(outcomes: Outcomes, tables: Tables, measure: str) -> pd.DataFr
 def epochs_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
     """The paper's table of epochs, and beside it the same with unlearned runs censored."""
     rows = rows.sort_values("restricted_mean", kind="stable") if is_survey(outcomes) else rows
-    return _led_by_factors(outcomes, rows, {
+    return led_by_factors(outcomes, rows, {
         "mean": fixed(rows["mean"], 2),
         "std. error": fixed(rows["se"], 2),
         "std. dev.": fixed(rows["sd"], 2),
@@ -67,7 +67,7 @@ def sweep_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
     columns = {
         f"pattern {name}": own["text"] for name, own in rows.groupby("pattern", sort=False, observed=True)
     }
-    return _led_by_factors(outcomes, rows[rows["pattern"] == rows["pattern"].iloc[0]], columns)
+    return led_by_factors(outcomes, rows[rows["pattern"] == rows["pattern"].iloc[0]], columns)
 
 
 def measure_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
@@ -83,7 +83,7 @@ def measure_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
         named = zip(fixed(rows["ngram"], 3), rows["model"].fillna(""), strict=True)
         title = "baseline" if outcomes.materials.maps else "best n-gram"
         columns[title] = [f"{value} {model}" for value, model in named]
-    return _led_by_factors(outcomes, rows, columns)
+    return led_by_factors(outcomes, rows, columns)
 
 
 def baseline_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def baseline_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
     kept = [name for name in outcomes.result.factors if name in ("condition", "pattern", "train_size")]
     wide = rows.pivot_table("value", kept, "model", sort=False, observed=True)
     columns = {str(model): fixed(values, 3) for model, values in wide.items()}
-    return _led_by_factors(outcomes, wide.reset_index(), columns)
+    return led_by_factors(outcomes, wide.reset_index(), columns)
 
 
 def comparison_table(outcomes: Outcomes, rows: pd.DataFrame, *, paper: bool = False) -> pd.DataFrame:
@@ -115,7 +115,7 @@ def comparison_table(outcomes: Outcomes, rows: pd.DataFrame, *, paper: bool = Fa
     if paper:
         expected = {pair: f"{won} sooner" if won else "level" for pair, won in PAPER_EXPECTS.items()}
         columns["paper expects"] = [expected.get(pair, "–") for pair in pairs]
-    return _led_by_factors(outcomes, rows, columns)
+    return led_by_factors(outcomes, rows, columns)
 
 
 def word_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
@@ -128,14 +128,14 @@ def word_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
     columns: dict[str, Any] = {"model": first["model"]}
     for measure, own in rows.groupby("measure", sort=False):
         columns[f"{TEST_MEASURES[str(measure)]} [95%]"] = intervals(own, "value", 2, prefix="")
-    return _led_by_factors(outcomes, first, columns)
+    return led_by_factors(outcomes, first, columns)
 
 
 def group_table(outcomes: Outcomes, rows: pd.DataFrame) -> pd.DataFrame:
     """The networks' mean score for each group of test words."""
     rows = rows[rows["model"] == "networks"]
     means = intervals(rows, "mean", 2, prefix="")
-    return _led_by_factors(
+    return led_by_factors(
         outcomes, rows, {"group": rows["group"], "words": rows["n"], "mean score [95%]": means}
     )
 
@@ -154,7 +154,7 @@ def intervals(rows: pd.DataFrame, name: str, decimals: int, prefix: str | None =
     ]
 
 
-def _led_by_factors(outcomes: Outcomes, rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+def led_by_factors(outcomes: Outcomes, rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
     """The columns, after the factors that vary in these rows."""
     varying = [name for name in outcomes.result.factors if name in rows and rows[name].nunique() > 1]
     leading = {factor_name(name): [_level(level) for level in rows[name]] for name in varying}

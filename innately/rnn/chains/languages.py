@@ -11,7 +11,8 @@ import pandas as pd
 
 from innately.datasets.phonology import FeatureTable, WordList
 from innately.datasets.phonology.templates import Shape, shape_words, template_shapes
-from innately.datasets.phonology.trials import TrialTable, find_column, named_column, texts
+from innately.datasets.phonology.trial_columns import find_column, named_column, texts
+from innately.datasets.phonology.trials import TrialTable
 from innately.datasets.phonology.words import spelled
 from innately.errors import InputError
 

@@ -143,7 +143,7 @@ class ChainsStudy(SubjectStudy[ChainsResult]):
         )
 
     def _unread(self) -> dict[str, str]:
-        reasons = dict.fromkeys(("effects", "people", "answers"), "chains take no tests")
+        reasons = dict.fromkeys(("effects", "people", "answers", "yes"), "chains take no tests")
         if self.maps:
             return reasons | {"patterns": "the words have outputs, which `rules` describe"}
         return reasons | {"rules": "the words have no outputs"}

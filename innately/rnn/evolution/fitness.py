@@ -15,7 +15,8 @@ import pandas as pd
 
 from innately.datasets.phonology import FeatureTable
 from innately.datasets.phonology.cell_means import CellMeans
-from innately.datasets.phonology.trials import TrialTable, find_column
+from innately.datasets.phonology.trial_columns import find_column
+from innately.datasets.phonology.trials import TrialTable
 from innately.datasets.phonology.worlds import World
 from innately.errors import InputError
 from innately.rnn.evolution.config import EvolveLearnerConfig

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from innately import statistics
 from innately.datasets.phonology.cell_means import CellMeans
@@ -38,13 +38,17 @@ class Averager:
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`(cells,)` means, their standard errors, and how many subjects have a value."""
-        own = _means(self.unit, values, len(self.cell))
-        mean, count = _means(self.cell, own, self.count), np.bincount(self.cell, np.isfinite(own)).astype(int)
-        variance = _means(self.cell, (own - mean[self.cell]) ** 2, self.count)
+        own = group_means(self.unit, values, len(self.cell))
+        mean, count = (
+            group_means(self.cell, own, self.count),
+            np.bincount(self.cell, np.isfinite(own)).astype(int),
+        )
+        variance = group_means(self.cell, (own - mean[self.cell]) ** 2, self.count)
         return mean, np.sqrt(variance / np.where(count > 1, count - 1, np.nan)), count
 
 
-def _means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+def group_means(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """`(count,)` the mean of each group's finite values, or NaN."""
     known = np.isfinite(values)
     sums, sizes = (np.bincount(groups[known], weights, count) for weights in (values[known], None))
     return sums / np.where(sizes > 0, sizes, np.nan)
@@ -121,7 +125,9 @@ def _is_whole_sittings(trials: TrialTable, rows: np.ndarray) -> bool:
 
 def _difference(cells: Cells, sides: list[np.ndarray], values: np.ndarray) -> tuple[Estimate, float]:
     """Paired, over the subjects who have both sides; if none has, between subjects."""
-    first, second = (_means(cells.subject[rows], values[rows], len(cells.trials.names)) for rows in sides)
+    first, second = (
+        group_means(cells.subject[rows], values[rows], len(cells.trials.names)) for rows in sides
+    )
     if not np.isfinite(first - second).any():
         between = statistics.welch(first, second)
         return between.difference, between.p
@@ -168,20 +174,50 @@ def fit_table(cells: Cells, models: Sequence[Model], people: CellMeans | np.ndar
         "cells": int(used.sum()),
         "measure": "score" if by_score else "probability",
     }
-    rows = []
-    for model in models:
-        if model.kind != PEOPLE:
-            own = centred(average(model.score if by_score else model.probability)[0])
-            r = _correlation(own.round(6), centred(mean), len(groups) - len(sizes) - 2)
-            rows.append({"model": model.name} | r.columns("r") | shared)
+    models, degrees = [model for model in models if model.kind != PEOPLE], len(groups) - len(sizes) - 2
+    means = [centred(average(each.score if by_score else each.probability)[0]).round(6) for each in models]
+    fits = [_correlation(own, centred(mean), degrees) for own in means]
+    best, rows = closest(models, [fit.value for fit in fits]), []
+    for number, (model, own, fit) in enumerate(zip(models, means, fits, strict=True)):
+        lead = Estimate()
+        if best is not None and best != number:
+            lead = _lead(means[best], own, centred(mean), degrees, comparison_count(models, model))
+        rows.append({"model": model.name} | fit.columns("r") | shared | lead.columns("lead"))
     return pd.DataFrame(rows)
 
 
-def _correlation(first: np.ndarray, second: np.ndarray, degrees: int) -> Estimate:
+def closest(models: Sequence[Model], fits: Sequence[float]) -> int | None:
+    """The place among the models of the learner with the best fit, if any has one."""
+    learners = [n for n, model in enumerate(models) if model.kind == "learner" and np.isfinite(fits[n])]
+    return max(learners, key=fits.__getitem__, default=None)
+
+
+def comparison_count(models: Sequence[Model], other: Model) -> int:
+    """For Bonferroni's correction of a lead. Any learner might have been the closest, so all count.
+
+    Over a learner, that is every pair of learners. Over a control, it is each learner with each baseline, and
+    with itself untrained.
+    """
+    learners, baselines = (sum(model.kind == kind for model in models) for kind in ("learner", "baseline"))
+    return max(learners * (learners - 1) // 2, 1) if other.kind == "learner" else learners * (baselines + 1)
+
+
+def _lead(first: np.ndarray, second: np.ndarray, people: np.ndarray, degrees: int, count: int) -> Estimate:
+    """The difference of two correlations with the same people, with Zou's (2007) interval."""
+    one, other = (_correlation(own, people, degrees, count) for own in (first, second))
+    a, b, between = one.value, other.value, _correlation(first, second, degrees).value
+    shared = (between - a * b / 2) * (1 - a**2 - b**2 - between**2) + between**3
+    linked = np.clip(shared / max((1 - a**2) * (1 - b**2), 1e-12), -1, 1)
+    sides = (a - one.low, other.high - b), (one.high - a, b - other.low)
+    below, above = (np.sqrt(np.maximum(x**2 + y**2 - 2 * linked * x * y, 0)) for x, y in sides)
+    return Estimate(a - b, a - b - below, a - b + above)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray, degrees: int, count: int = 1) -> Estimate:
     """Of centred values, with Fisher's interval. Centring has spent a degree of freedom on each group."""
     size = np.linalg.norm(first) * np.linalg.norm(second)
     if not size > 0 or degrees < 0:
         return Estimate()
     r = float(np.clip(first @ second / size, -1, 1))
-    margin = np.tanh(statistics.NORMAL_95 / np.sqrt(degrees)) if degrees else np.nan
+    margin = np.tanh(ndtri(1 - 0.025 / count) / np.sqrt(degrees)) if degrees else np.nan
     return Estimate(r, (r - margin) / (1 - r * margin), (r + margin) / (1 + r * margin))

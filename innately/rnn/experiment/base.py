@@ -75,7 +75,7 @@ class SubjectStudy(Study[State, Result]):
             drawing = ("subjects",) if config.generations else ("subjects", "most_words")
             reasons |= dict.fromkeys(drawing, "the trials come from a table")
         if config.design is not None and config.trials is None:
-            reasons["ignore_marks"] = "the words come from a design"
+            reasons |= dict.fromkeys(("ignore_marks", "columns", "phases"), "the words come from a design")
         usual = ExperimentConfig(seed=0)
         return {name: why for name, why in reasons.items() if getattr(config, name) != getattr(usual, name)}
 

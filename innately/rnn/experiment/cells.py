@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from innately.datasets.phonology.cell_means import CellMeans
-from innately.datasets.phonology.sheets import number
-from innately.datasets.phonology.trials import TITLES, TrialTable, find_column, named_column, texts
+from innately.datasets.phonology.lab_tables import KNOWN_TITLES
+from innately.datasets.phonology.sheets import number, title_key
+from innately.datasets.phonology.trial_columns import FACTORS, TITLES, find_column, named_column, texts
+from innately.datasets.phonology.trials import TrialTable
 from innately.errors import InputError, suggestion
 from innately.rnn.experiment.config import ExperimentConfig
 
-USUAL_COLUMNS = "experiment", "group", "condition", "block", "item_type", "label", "alternative"
 MOST_EFFECTS, FEW_LEVELS = 100, 6
+MARKS = "correct", "accuracy"
+"""Columns that mark a participant's answer, and so say nothing of the trial."""
 STATISTICS = "model", "subjects", "chance"
 
 
@@ -98,8 +101,26 @@ def usual_columns(config: ExperimentConfig, trials: TrialTable, people: CellMean
     """The setting `by`, or its default."""
     if config.by or people:
         return list(config.by or (people.cells if people else ()))
-    usual = [name for title in USUAL_COLUMNS if (name := find_column(trials.frame, title))]
-    return _dividing(trials, usual) or _dividing(trials, _likely_factors(config, trials))[:2]
+    usual = [name for title in FACTORS if (name := find_column(trials.frame, title))]
+    if not (usual := _dividing(trials, usual)):
+        return _dividing(trials, _likely_factors(config, trials))[:2]
+    if config.answers and (cells := Cells(trials, usual)).between == usual:
+        return usual + _kinds_of_word(config, cells)[:1]
+    return usual
+
+
+def _kinds_of_word(config: ExperimentConfig, groups: Cells) -> list[str]:
+    """The user's columns that sort each group's words into kinds."""
+    trials = groups.trials
+    word = pd.factorize(groups.of_row * len(trials.items) + trials.item[trials.test])[0]
+    columns = {name: texts(trials.frame[name][trials.test])[0] for name in _likely_factors(config, trials)}
+    return [
+        name
+        for name, codes in columns.items()
+        if _is_constant(codes, word)
+        and not _is_constant(codes, groups.subject)
+        and title_key(name) not in KNOWN_TITLES["word"]
+    ]
 
 
 def _dividing(trials: TrialTable, columns: list[str]) -> list[str]:
@@ -118,6 +139,8 @@ def _likely_factors(config: ExperimentConfig, trials: TrialTable) -> list[str]:
     """The user's own columns that hold a few different names."""
     frame, found = trials.frame, []
     taken = [find_column(frame, *titles) for titles in (*TITLES.values(), [config.answers or "word"])]
+    taken += [find_column(frame, *[title] * bool(config.answers)) for title in MARKS]
+    taken += [find_column(frame, title) for title in KNOWN_TITLES["subject"]]
     for name in frame.columns.difference([*filter(None, taken), *STATISTICS], sort=False):
         if frame[name][trials.test].nunique() <= FEW_LEVELS:
             found += [name] * all(number(level) is None for level in _levels(trials, name)[1])

@@ -41,6 +41,10 @@ class ExperimentConfig(SweptSettings):
     """If more words than this fit a design's template, it draws from a seeded sample of this many."""
     trials: Path | None = None
     """A trial table, which takes the place of the design."""
+    columns: dict[Literal["subject", "phase", "word"], Text] | None = None
+    """The titles of the columns of `trials`, where they are unusual, as in `columns.word = "Heard"`."""
+    phases: dict[Text, Literal["exposure", "test", "skip"]] | None = None
+    """What the phases of `trials` stand for, where they are unusual, as in `phases.practice = "skip"`."""
     ignore_marks: str | None = None
     """Characters to remove from every word of `trials`, such as `"ˈˌ"` for stress."""
     features: str | None = None
@@ -84,6 +88,8 @@ class ExperimentConfig(SweptSettings):
     """People's mean answers: a file with a row for each cell, or `linzen-gallagher`."""
     answers: str | None = None
     """In place of `people`, the column of `trials` that holds each participant's own answers."""
+    yes: Text | None = None
+    """Where `answers` holds two keys or codes, the one that means yes."""
 
     generations: int | None = Field(default=None, ge=1, le=100_000)
     """Makes each subject the first of a chain of this many learners, who each hear what the last one said."""

@@ -16,6 +16,7 @@ from innately.rnn.experiment import analysis
 from innately.rnn.experiment.analysis import PEOPLE, Model
 from innately.rnn.experiment.cells import Cells, contrasts, usual_columns
 from innately.rnn.experiment.config import ExperimentConfig
+from innately.rnn.experiment.likeness import likeness_table
 
 ADDED = "restart", "score", "probability", "untrained_score", "untrained_probability"
 UNTRAINED = ", untrained"
@@ -30,7 +31,7 @@ class Responses(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ExperimentResult(Illustrated, report="innately.reports.experiment.sections"):
-    """Every response of an experiment. `trials`, `means`, `effects` and `fit` are its tables.
+    """Every response of an experiment. `trials`, `means`, `effects`, `fit` and `likeness` are its tables.
 
     A sitting is a run of one subject's test rows with no exposure between them. A `pair` holds within one
     sitting, and alternatives that come twice in a sitting are two choices. A yes-or-no trial that is alone in
@@ -115,15 +116,25 @@ class ExperimentResult(Illustrated, report="innately.reports.experiment.sections
 
         Yes-or-no tests set mean scores against people's means, after centring both within each group of
         subjects. Choices compare probabilities as they are, and count only one side of a two-way choice.
+        `lead` is as in `likeness`, with Zou's interval over the cells.
         """
         if self.people is not None:
             return analysis.fit_table(Cells(self.table, list(self.people.cells)), self.models, self.people)
         return None if self.answers is None else analysis.fit_table(self.cells, self.models, self.answers)
 
+    @cached_property
+    def likeness(self) -> pd.DataFrame | None:
+        """Each model's `r` with the participants' single answers. None without `answers`.
+
+        `lead` is the closest learner's r less the model's. Intervals treat both participants and words as
+        samples. Those of `lead` allow for picking the closest learner, by Bonferroni's correction.
+        """
+        return None if self.answers is None else likeness_table(self.table, self.models, self.answers)
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its CSV file."""
         found = {"trials": self.trials, "lists": self.lists, "means": self._means, "effects": self.effects}
-        return found | ({} if self.fit is None else {"fit": self.fit})
+        return found | {name: own for name in ("fit", "likeness") if (own := getattr(self, name)) is not None}
 
     @cached_property
     def names(self) -> list[str]:

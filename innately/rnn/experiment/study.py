@@ -6,7 +6,8 @@ import flax.linen as nn
 import numpy as np
 
 from innately.datasets.phonology.cell_means import CellMeans
-from innately.datasets.phonology.trials import TrialTable, named_column, read_answers
+from innately.datasets.phonology.trial_columns import named_column
+from innately.datasets.phonology.trials import TrialTable, read_answers
 from innately.errors import InputError
 from innately.rnn.encoding import encoded
 from innately.rnn.evolution.learner import EvolvedLearner
@@ -54,7 +55,9 @@ class ExperimentStudy(SubjectStudy[ExperimentResult]):
             )
         self.answers = None
         if config.answers:
-            self.answers = read_answers(trials, named_column(trials.frame, config.answers, "answers"))
+            self.answers = read_answers(
+                trials, named_column(trials.frame, config.answers, "answers"), config.yes
+            )
         check_analysis(config, trials, people)
         self.groups = self._groups(encoded(trials.items, config.inputs))
         for name, subjects, *_ in self.groups:
@@ -112,4 +115,5 @@ class ExperimentStudy(SubjectStudy[ExperimentResult]):
     def _unread(self) -> dict[str, str]:
         names = "template", "patterns", "rules", "criterion"
         alike = {"restarts": "every restart is born with the same evolved weights"} if self.evolved else {}
+        alike |= {} if self.config.answers else {"yes": "`answers` is unset"}
         return dict.fromkeys(names, "it is for chains, and `generations` is unset") | alike
