@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from matplotlib import rc_context, rcsetup, ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from innately.reports.colours import COLOURS
@@ -66,14 +67,19 @@ class Drawing(Figure):
 
 
 def rendered(drawing: Figure, formats: tuple[str, ...], name: str) -> dict[str, bytes]:
-    """A figure's file in each format. It is laid out for the first alone, which halves the others' cost."""
+    """A figure's file in each format, within `style`. It is laid out once, and not by each `savefig`."""
     files, lacking = {}, False
+    if layout := drawing.get_layout_engine():
+        FigureCanvasAgg(drawing)
+        _plain_ticks(drawing)
+        layout.execute(drawing)
+        with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            drawing.set_layout_engine(None)
     for kind in formats:
         content = io.BytesIO()
         with _settings, rc_context(_FILES), warnings.catch_warnings(record=True) as raised:
             warnings.filterwarnings("ignore" if kind == "svg" else "always", _NO_GLYPH)
             drawing.savefig(content, format=kind, **_OPTIONS[kind])
-            drawing.set_layout_engine(None)
         files[kind] = content.getvalue()
         lacking |= any(str(warning.message).startswith("Glyph") for warning in raised)
     if lacking:

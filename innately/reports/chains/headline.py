@@ -18,7 +18,13 @@ def headline(result: ChainsResult) -> str:
         last[chosen].sort_values(["present", "share"], ascending=False, kind="stable")
         for chosen in (last["began"], ~last["began"])
     )
-    sentences = [f"{opening}, {_survivors(kept, rows)}.", _gained(gained), _control(kept, gained, rows)]
+    kept, gained = (
+        own.assign(label=[label(row, result) for row in own.to_dict("records")]) for own in (kept, gained)
+    )
+    leading = pd.concat([kept[:1], gained[:1]]).query("present > 0")[:1]
+    first = f"{opening}, {_survivors(kept, rows)}{_other_learners(result, kept)}."
+    control, arisen = _control(leading, rows), _gained(gained)
+    sentences = [first, control, arisen] if (kept["present"] > 0).any() else [first, arisen, control]
     return " ".join(filter(None, sentences))
 
 
@@ -33,11 +39,14 @@ def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def label(row: Any) -> str:
-    """A pattern, with the start of the chains that it is followed in unless that says nothing more."""
-    return (
-        row["pattern"] if row["start"] in (row["pattern"], "all") else f"{row['pattern']} in {row['start']}"
-    )
+def label(row: Any, result: ChainsResult) -> str:
+    """A pattern, with the start of the chains that it is followed in unless that says nothing more.
+
+    One that has only a number for a name gets its expression too.
+    """
+    name, text = row["pattern"], (result.config.patterns or {}).get(row["pattern"], "")
+    shown = f"{name}: {text.replace('!=', '≠')}" if name.isdecimal() and 0 < len(text) <= 30 else name
+    return shown if row["start"] in (name, "all") else f"{shown} in {row['start']}"
 
 
 def half_lost(rows: pd.DataFrame) -> float:
@@ -46,12 +55,11 @@ def half_lost(rows: pd.DataFrame) -> float:
 
 
 def _chains(row: Any) -> str:
-    interval = f"95% interval {100 * row['present_low']:.0f} to {row['present_high']:.0%}"
-    chains = counted(row["chains"], "chain")
-    notes = [interval, f"chance {percent(row['present_chance'])}"]
+    notes = [f"95% interval {100 * row['present_low']:.0f} to {row['present_high']:.0%}"]
+    notes += [f"chance {percent(row['present_chance'])}"] * bool(row["present_chance"] >= 0.005)
     if row["began"] and row["unbroken"] < row["present"]:
         notes.append(f"{percent(row['unbroken'])} never lost it")
-    return f"{percent(row['present'])} of {chains} ({'; '.join(notes)})"
+    return f"{percent(row['present'])} of {counted(row['chains'], 'chain')} ({'; '.join(notes)})"
 
 
 def _survivors(kept: pd.DataFrame, rows: pd.DataFrame) -> str:
@@ -63,12 +71,12 @@ def _survivors(kept: pd.DataFrame, rows: pd.DataFrame) -> str:
         span = " to ".join(dict.fromkeys(f"{time:,.0f}" for time in (np.nanmin(times), np.nanmax(times))))
         return f"no chain has the pattern that it began with; most had lost it by generation {span}"
     if len(kept) == 1:
-        return f"the pattern “{label(best)}” survives in {_chains(best)}"
+        return f"the pattern “{best['label']}” survives in {_chains(best)}"
     if best["present_low"] <= worst["present_high"]:
-        return f"no pattern clearly outlasts another, and “{label(best)}” survives in {_chains(best)}"
+        return f"no pattern clearly outlasts another, and “{best['label']}” survives in {_chains(best)}"
     return (
-        f"the pattern “{label(best)}” survives most often, in {_chains(best)}, "
-        f"and “{label(worst)}” least, in {percent(worst['present'])}"
+        f"the pattern “{best['label']}” survives most often, in {_chains(best)}, "
+        f"and “{worst['label']}” least, in {percent(worst['present'])}"
     )
 
 
@@ -81,16 +89,28 @@ def _gained(gained: pd.DataFrame) -> str:
     return f"The pattern that arises anew most often is “{best['pattern']}”{origin}, in {_chains(best)}."
 
 
-def _control(kept: pd.DataFrame, gained: pd.DataFrame, rows: pd.DataFrame) -> str:
-    """A language that has lost some segments, or most of its words, fits many patterns with none learned."""
-    leading = pd.concat([kept[:1], gained[:1]]).query("present > 0 and present_shuffled >= 0")
-    if leading.empty:
+def _other_learners(result: ChainsResult, kept: pd.DataFrame) -> str:
+    """Speaks up where the first learner's best survivor does clearly otherwise under another."""
+    if kept.empty:
         return ""
-    figures = " and ".join(map(percent, leading["present_shuffled"]))
-    which = "those figures become" if len(leading) > 1 else "that figure becomes"
-    names = " and ".join(f"“{name}”" for name in leading["pattern"].unique())
-    words = rows.groupby("generation")["different_words"].mean()
-    return (
-        f"With segments shuffled among a language's words, {which} {figures} for {names}, "
-        f"and languages go from {words.iloc[0]:,.0f} different words to {words.iloc[-1]:,.0f}."
-    )
+    best, rows = kept.iloc[0], result.survival
+    same = (rows[["start", "pattern", "generation"]] == best[["start", "pattern", "generation"]]).all(axis=1)
+    apart = rows[
+        same & ((rows["present_high"] < best["present_low"]) | (rows["present_low"] > best["present_high"]))
+    ]
+    if apart.empty:
+        return ""
+    other = apart.iloc[0]
+    return f"; but under {other['model']}, “{best['pattern']}” survives in {percent(other['present'])}"
+
+
+def _control(leading: pd.DataFrame, rows: pd.DataFrame) -> str:
+    """A language that has lost some segments, or most of its words, fits many patterns with none learned."""
+    if leading.empty or np.isnan(shuffled := leading["present_shuffled"].iloc[0]):
+        return ""
+    best, words = leading.iloc[0], rows.groupby("generation")["different_words"].mean()
+    kept = f"{percent(shuffled)} still fit “{best['pattern']}” with each position's segments shuffled"
+    sizes = f"languages go from {words.iloc[0]:,.0f} different words to {words.iloc[-1]:,.0f}"
+    if shuffled >= best["present_low"]:
+        return f"But that needs no tie between positions: {kept}, and {sizes}."
+    return f"Only {kept}; {sizes}."

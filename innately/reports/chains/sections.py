@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from innately.reports.chains.figures import curves, is_whole
+from innately.reports.chains.figures import MOST_MODELS, MOST_ROWS, curves, has_bands, is_whole, survivors
 from innately.reports.chains.headline import counted, half_lost, headline, label, percent
 from innately.reports.page import Plot, Section, Table
 from innately.rnn.chains.result import ChainsResult
@@ -18,9 +18,9 @@ _CUT = " Only the first are drawn; survival.csv has them all."
 def sections(result: ChainsResult) -> list[Section]:
     """The whole report."""
     found = [
-        Section("What was found", [headline(result), *_survival_plot(result)]),
+        Section("What was found", [headline(result), *_survivors_plot(result)]),
         Section("Cautions", list(_cautions(result))),
-        Section("Survival", list(_survival(result))),
+        Section("Survival", [*_survival(result), *_survival_plot(result)]),
         Section("Where chains go", list(_convergence(result))),
         Section("The chains", list(_method(result))),
     ]
@@ -40,17 +40,33 @@ def summary(result: ChainsResult) -> list[Section]:
 def _own(result: ChainsResult) -> pd.DataFrame:
     """The rows of patterns that chains began with."""
     rows = result.survival[result.survival["began"]]
-    return rows.assign(label=[label(row) for row in rows[["start", "pattern"]].to_dict("records")])
+    return rows.assign(label=[label(row, result) for row in rows[["start", "pattern"]].to_dict("records")])
+
+
+def _survivors_plot(result: ChainsResult) -> Iterator[Part]:
+    if len(rows := _own(result)):
+        caption = (
+            "How many of the chains that began with a pattern have it at the end, with 95% intervals. "
+            f"A language has a pattern if {100 * result.config.criterion:g}% of its words fit."
+        )
+        if rows["present_shuffled"].notna().any():
+            caption += " What outlives shuffling each position's segments needs no tie between positions."
+        caption += _CUT * (len(result.names) > MOST_MODELS or rows["label"].nunique() > MOST_ROWS)
+        yield Plot(survivors(rows[rows["generation"] == result.config.generations]), caption, "survivors")
 
 
 def _survival_plot(result: ChainsResult) -> Iterator[Part]:
     if len(rows := _own(result)):
-        caption = (
-            "How many of the chains that began with a pattern still have it, with 95% intervals over chains. "
-            f"A language has a pattern if {100 * result.config.criterion:g}% of its words fit."
-        )
+        caption = f"How many of the chains that began with a pattern still have it{_bands(rows, 'label')}."
+        caption += " Lines that are equal hide each other."
         drawing = curves(rows, "present", "model", "label", "share of chains")
         yield Plot(drawing, caption + _CUT * (not is_whole(rows, "model", "label")), "survival")
+
+
+def _bands(rows: pd.DataFrame, series: str) -> str:
+    return (
+        ", with 95% intervals over chains" if has_bands(rows, series) else "; survival.csv has the intervals"
+    )
 
 
 def _survival(result: ChainsResult) -> Iterator[Part]:
@@ -87,7 +103,7 @@ def _convergence(result: ChainsResult) -> Iterator[Part]:
     for number, model in enumerate(result.names[:MOST_DRAWN], 1):
         rows = result.survival[result.survival["model"] == model]
         rows = rows.assign(pattern="pattern " + rows["pattern"], start="from " + rows["start"])
-        caption = f"{model}: the mean share of words that fit, with 95% intervals over chains."
+        caption = f"{model}: the mean share of words that fit{_bands(rows, 'start')}."
         caption += _CUT * (len(result.names) > MOST_DRAWN or not is_whole(rows, "pattern", "start"))
         yield Plot(curves(rows, "share", "pattern", "start", "share of words"), caption, f"shares-{number}")
 

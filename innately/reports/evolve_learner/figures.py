@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from innately.reports.page import COLOURS, Plot, figure
+from innately.reports.rnn.figures import models_figure
 from innately.rnn.evolution.result import (
     BEFORE,
     EVOLVED,
@@ -12,6 +13,7 @@ from innately.rnn.evolution.result import (
     NO_LEARNING,
     RANDOM,
     TEMPLATE,
+    TOGETHER,
     EvolveLearnerResult,
 )
 
@@ -20,7 +22,7 @@ LABELS = {
     BEFORE: "before evolution",
     RANDOM: "random search",
     NO_LEARNING: "evolved, learning off",
-    TEMPLATE: "told the template",
+    TEMPLATE: "guess from the shape",
     IDEAL: "told the language",
 }
 TOLD = {TEMPLATE: "--", IDEAL: ":"}
@@ -41,6 +43,18 @@ def curves_plot(result: EvolveLearnerResult, curves: pd.DataFrame, languages: pd
         "right of the grey line."
     )
     return Plot(_panels(panels, result.config.exposure, 2), caption, "learning")
+
+
+def fit_plot(fit: pd.DataFrame) -> Plot:
+    """The experiments left out in turn, together."""
+    rows = fit[fit["left_out"] == TOGETHER]
+    rows = rows.assign(
+        model=rows["model"].map(LABELS), value=rows["r"], low=rows["r_low"], high=rows["r_high"]
+    )
+    drawing = models_figure(rows.assign(measure="r with people's means", chance=0.0), LABELS[EVOLVED])
+    return Plot(
+        drawing, "The fit to experiments that evolution never met, with 95% intervals over cells.", "fit"
+    )
 
 
 def families_plot(result: EvolveLearnerResult, curves: pd.DataFrame) -> Plot:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from innately.reports.evolve_learner.figures import LABELS, curves_plot, families_plot, history_plot
+from innately.reports.chains.headline import percent
+from innately.reports.evolve_learner.figures import LABELS, curves_plot, families_plot, fit_plot, history_plot
 from innately.reports.page import Plot, Section, Table
 from innately.rnn.evolution.result import (
     BEFORE,
@@ -30,6 +31,8 @@ def sections(result: EvolveLearnerResult) -> list[Section]:
         curves, languages = _of_best(result, result.curves), _of_best(result, result.languages)
         first.append(curves_plot(result, curves, languages))
         families += [families_plot(result, curves)] * (curves["family"][curves["met"]].nunique() > 1)
+    if result.fit is not None:
+        first.append(fit_plot(_of_best(result, result.fit)))
     return [
         Section("What was found", first),
         Section("What was gained", [_gained(result), *families, *_replicates(result)]),
@@ -50,32 +53,38 @@ def _of_best(result: EvolveLearnerResult, table: pd.DataFrame | None) -> pd.Data
 def _headline(result: EvolveLearnerResult) -> str:
     if result.fit is not None:
         fit = _of_best(result, result.fit)
-        r = fit[fit["left_out"] == TOGETHER].set_index("model")["r"]
+        fit = fit[fit["left_out"] == TOGETHER].set_index("model")
+        r, (low, high) = fit["r"], fit.loc[EVOLVED, ["r_low", "r_high"]]
         return (
             f"On experiments that were left out of its evolution in turn, the evolved learner fits people at "
-            f"r = {r[EVOLVED]:.2f}. Before evolution that was {r[BEFORE]:.2f}, and random search reaches "
-            f"{r[RANDOM]:.2f}. With its learning off, the evolved learner has {r[NO_LEARNING]:.2f}."
+            f"r = {r[EVOLVED]:.2f} (95% interval {low:.2f} to {high:.2f}). Before evolution that was "
+            f"{r[BEFORE]:.2f}{', which is within that interval' * bool(low <= r[BEFORE] <= high)}. "
+            f"Random search reaches {r[RANDOM]:.2f}, and the evolved learner with its learning off "
+            f"{r[NO_LEARNING]:.2f}."
         )
     gains = _of_best(result, result.gains)
     new, unmet = gains.iloc[0], gains[~gains["met"]]
     sentences = [
-        f"In new languages, the evolved learner finds new words {_beside(new, BEFORE)} it did before "
-        f"evolution, and {_beside(new, RANDOM)} the best learner of a random search does.",
-        f"It finds them {_beside(new, TEMPLATE)} a guess from the words' shape alone, so it has "
-        f"{_share(new)} of what there is to gain by knowing the language.",
+        f"{_verdict(new)}: it finds new words {_beside(new, TEMPLATE)} a guess from their shape alone does.",
+        f"It finds them {_beside(new, BEFORE)} it did before evolution, and {_beside(new, RANDOM)} the best "
+        f"of {result.config.random_learners:,} random learners does.",
     ]
     if len(unmet):
         own = unmet.iloc[0]
         sentences.append(
             f"In the family “{own['family']}”, which evolution never met, it finds them "
-            f"{_beside(own, TEMPLATE)} that guess."
+            f"{_beside(own, TEMPLATE)} the guess does."
         )
     return " ".join(sentences)
 
 
-def _share(gains: pd.Series) -> str:
+def _verdict(gains: pd.Series) -> str:
+    """Beating the controls is easy, since they do not even know the words' shape."""
     lead, behind = gains[f"over_{TEMPLATE}"], gains["ideal"] - gains[EVOLVED]
-    return "none" if lead <= 0 else "all" if behind <= 0 else f"{lead / (lead + behind):.0%}"
+    if not gains[f"over_{TEMPLATE}_low"] > 0:
+        return "In new languages, the evolved learner does not beat guessing"
+    share = "all" if behind <= 0 else percent(lead / (lead + behind))
+    return f"In new languages, the evolved learner gains {share} of what knowing the language is worth"
 
 
 def _beside(gains: pd.Series, control: str) -> str:
@@ -111,7 +120,9 @@ def _leads(gains: pd.DataFrame, **first: object) -> pd.DataFrame:
     frame = pd.DataFrame({**first, **gains[["evolved", "ideal"]].round(2)})
     for control in CONTROLS:
         pairs = zip(gains[f"over_{control}"], gains[f"over_{control}_high"], strict=True)
-        frame[control.replace("_", " ")] = [f"{lead:+.2f} ± {high - lead:.2f}" for lead, high in pairs]
+        frame["over " + control.replace("_", " ")] = [
+            f"{lead:+.2f} ± {high - lead:.2f}" for lead, high in pairs
+        ]
     return frame
 
 
