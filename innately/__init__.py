@@ -12,7 +12,7 @@ __version__ = "0.2.0"
 
 _MODULES = {
     "datasets.phonology": ("FeatureTable", "WordList", "read_features", "read_words"),
-    "datasets.speech": ("Corpus", "load_corpus", "synthetic_corpus"),
+    "datasets.speech": ("Corpus", "load_audio", "load_corpus", "synthetic_corpus"),
     "errors": ("InputError",),
     "evo.config": ("EvolveConfig",),
     "evo.founders": ("random_genomes",),
@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from innately.datasets.phonology import read_features as read_features
     from innately.datasets.phonology import read_words as read_words
     from innately.datasets.speech import Corpus as Corpus
+    from innately.datasets.speech import load_audio as load_audio
     from innately.datasets.speech import load_corpus as load_corpus
     from innately.datasets.speech import synthetic_corpus as synthetic_corpus
     from innately.errors import InputError as InputError

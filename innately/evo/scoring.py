@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from innately import draws, engine
-from innately.datasets.speech import Corpus, Recording
+from innately.datasets.speech import Corpus
 from innately.evo import life, validation
 from innately.evo.batching import on_every_device, once, rounded
 from innately.evo.coding import Directions, decode
@@ -141,7 +141,7 @@ def scorer(
     rule: Rule | None = None,
     fitness: Fitness | None = None,
     corpora: Sequence[Corpus] = (),
-    noise: Sequence[Recording] = (),
+    noise: Corpus | None = None,
 ) -> Callable[[Genome, jax.Array], jax.Array]:
     """A jittable `score(genomes, key)` that gives the `(genomes,)` fitness of a population.
 
@@ -156,7 +156,7 @@ def scorer(
         rule: A plasticity rule to use in place of the model's.
         fitness: A measure to use in place of `config.fitness`.
         corpora: The further corpora that `vary.corpora` stands for.
-        noise: The recordings that `vary.noise` stands for.
+        noise: The sounds of `vary.noise`, as `load_audio` reads them.
     """
     config = fitted(config, corpus).model_copy(update={"sweep": {}})
     train = validation.split(corpus, config.validation, config.split_seed).train
@@ -164,7 +164,7 @@ def scorer(
     config, equations = with_digest_of(config, rule), equations_of(config, rule)
     config = calibrated(config, equations, train)
     simulator = Simulator(equations, Founders.of(config, like).packing, config.engine)
-    world = World(config, corpus, corpora, noise)
+    world = World(config, corpus, corpora, noise.recordings if noise else ())
     tape, extent = record(train, config, Ear(equations, config.frontend), 0, world)
     score = _PopulationScore(Evaluation.of(config, simulator, extent, fitness), config.shared_lives)
     return jax.tree_util.Partial(score, on_every_device(tape), params_of(config))

@@ -1,11 +1,12 @@
 """The settings of how lives differ during an evolution, and of what a genome pays for."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from innately.settings import Settings
+from innately.sweep import listed
 
 SNR_STEP = 5  # decibels
 MOST_LEVELS = 25
@@ -14,7 +15,7 @@ MOST_LEVELS = 25
 class Vary(Settings):
     """What is drawn anew, uniformly, for each life, and lasts through its training and its test."""
 
-    corpora: tuple[Path, ...] = Field(default=(), max_length=100)
+    corpora: Annotated[tuple[Path, ...], BeforeValidator(listed)] = Field(default=(), max_length=100)
     """Further folders of labelled speech. A life is spent in one of these or in `corpus`."""
     snr: float | None = Field(default=None, ge=-40, le=100)
     """Add noise this many decibels below each recording's power."""

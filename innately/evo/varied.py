@@ -48,7 +48,7 @@ def varied_lives(
     conditions: Sequence[str] = CONDITIONS,
     lives: int = 8,
     trials: int = 20_000,
-    noise: Sequence[Recording] = (),
+    noise: Corpus | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """The whole-phone ABX error of each run's best genome on the test speakers, under the run's `vary`.
@@ -65,15 +65,16 @@ def varied_lives(
             `components`: as many principal components of that input as there are outputs, half whitened.
         lives: How many lives each error averages.
         trials: How many trials they share.
-        noise: The recordings that `vary.noise` stands for.
+        noise: The sounds of `vary.noise`, as `load_audio` reads them.
         seed: Chooses the lives.
 
     Returns:
         A row for each run: its swept settings, its replicate, and each condition's error in percent.
     """
-    _check(result, corpus, conditions, lives, trials)
+    _check(result, corpus, conditions, lives, trials, noise)
     config = result.config.model_copy(update={"vary": result.config.vary.model_copy(update={"corpora": ()})})
-    equations, world = result.network.with_rule().equations(), World(config, corpus, noise=noise)
+    equations = result.network.with_rule().equations()
+    world = World(config, corpus, noise=noise.recordings if noise else ())
     train, _, test = validation.split(corpus, config.validation, config.split_seed)
     ear, heard = Ear(equations, config.frontend), train.sample(TRAIN_SECONDS, seed).recordings
     tested = test.sample(TEST_SECONDS, config.split_seed).recordings
@@ -115,9 +116,18 @@ def varied_lives(
     return pd.DataFrame(rows)
 
 
-def _check(result: EvolveResult, corpus: Corpus, conditions: Sequence[str], lives: int, trials: int) -> None:
+def _check(
+    result: EvolveResult,
+    corpus: Corpus,
+    conditions: Sequence[str],
+    lives: int,
+    trials: int,
+    noise: Corpus | None,
+) -> None:
     if not (isinstance(result, EvolveResult) and isinstance(corpus, Corpus)):
         raise InputError("give an evolution's result and a Corpus; innately.load and load_corpus read them")
+    if noise and not result.config.vary.noise:
+        raise InputError("this run had no vary.noise, so leave noise out")
     if result.so_far:
         raise InputError("this run has not finished, so it has no best genome for each of its evolutions")
     if isinstance(conditions, str):

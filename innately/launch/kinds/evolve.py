@@ -38,22 +38,20 @@ def _surroundings(config: EvolveConfig, objects: Mapping[str, Any], shown: bool)
     """The further corpora and the sounds among which lives vary, if there are any."""
     from innately.datasets.speech import Corpus, load_audio
 
-    corpora, noise = objects.get("corpora", config.vary.corpora), objects.get("noise", config.vary.noise)
+    corpora = objects.get("corpora", config.vary.corpora)
     if "corpora" in objects and not (
         isinstance(corpora, list | tuple) and all(isinstance(each, Corpus) for each in corpora)
     ):
         raise InputError("corpora must be a list of Corpus objects; give folders as vary.corpora")
-    if not isinstance(noise, Corpus | Path | None):
-        raise InputError("noise must be a Corpus; give a folder as vary.noise")
     found: dict[str, Any] = {}
     if corpora:
         found["corpora"] = [
             each if isinstance(each, Corpus) else load_speech(config, each, shown=shown) for each in corpora
         ]
-    if isinstance(noise, Path):
+    if config.vary.noise:
         with progress_bar("sounds read", 0, shown=shown) as update:
-            noise = load_audio(noise, update)
-    return found if noise is None else found | {"noise": noise.recordings}
+            found["noise"] = load_audio(config.vary.noise, update).recordings
+    return found
 
 
 def load_speech(
@@ -75,7 +73,7 @@ def load_speech(
         )
     if len(corpus.speakers) == 1:
         logger.warning(
-            "Only one speaker was found, so recordings are held out in place of speakers. "
+            f"Only one speaker was found in {path}, so recordings are held out in place of speakers. "
             "If there are more, the setting labels.speakers says how their files are named."
         )
     return corpus
@@ -91,7 +89,7 @@ EVOLVE = Kind(
     report="innately.reports.evolve.sections",
     paths=("corpus", "features", "seed_genomes", "vary.corpora", "vary.noise"),
     copied=(("seed_genomes", "seed-genomes.json"),),
-    objects=("corpus", "rule", "fitness", "search", "seeds", "corpora", "noise"),
+    objects=("corpus", "rule", "fitness", "search", "seeds", "corpora"),
     format1="innately.evo.format1",
     length="generations",
     uncompared=("labels.mixed_phones",),
