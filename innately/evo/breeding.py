@@ -10,6 +10,7 @@ from innately import draws
 from innately.draws import Key, branch
 from innately.engine import ordered_sum
 from innately.evo.batching import rounded
+from innately.evo.coding import for_every_rule, gene_count
 from innately.evo.config import EvolveConfig, Pathway
 from innately.evo.genome import ABSENT, HIDDEN, ROLES, Array, Genome, pair_counters, take
 from innately.evo.params import Params
@@ -41,13 +42,13 @@ def allowed_blocks(pathways: tuple[Pathway, ...], roles: Array) -> Array:
 
 def founder(genetics: Genetics, params: Params, key: Key, shape: Genome) -> Genome:
     """A random genome of the first population, with the subnetworks and the number of rules of `shape`."""
-    subnetworks, blocks, coefficients = _counters(shape)
+    subnetworks, blocks, _ = _counters(shape)
     spread = params.first_longest_ms - params.first_shortest_ms
     times = params.first_shortest_ms + rounded(spread * draws.uniform(branch(key, "times"), subnetworks))
     drawn = shape._replace(
         time_constants=times,
         connections=_new_connections(genetics, params, branch(key, "connections"), blocks, shape),
-        rules=_new_coefficients(genetics, params, branch(key, "rules"), coefficients),
+        rules=_new_coefficients(genetics, params, branch(key, "rules"), shape),
     )
     return _choose(free_genes(genetics, shape), drawn, shape)
 
@@ -108,7 +109,7 @@ def mutate(genetics: Genetics, params: Params, key: Key, genome: Genome) -> Geno
         sizes=1 + draws.below(branch(key, "sizes"), subnetworks, genetics.largest_hidden),
         time_constants=_mutant_times(params, branch(key, "times"), subnetworks, genome.time_constants),
         connections=_new_connections(genetics, params, branch(key, "connections"), blocks, genome),
-        rules=_mutant_coefficients(genetics, params, branch(key, "rules"), coefficients, genome.rules),
+        rules=_mutant_coefficients(genetics, params, branch(key, "rules"), genome),
     )
     return _choose(hits, changed, genome)
 
@@ -141,20 +142,20 @@ def _new_connections(
     return jnp.where(connected, 1 + draws.below(key, 2 * blocks + 1, genome.rule_count), 0)
 
 
-def _moves(strategy: Strategy, sizes: list[float], key: Key, rules: int) -> jax.Array:
+def _moves(strategy: Strategy, sizes: list[float], key: Key, genome: Genome) -> jax.Array:
     """`(rules, coefficients)`: a normal move of these standard deviations along each direction."""
     moves = []
     for number, (direction, size) in enumerate(zip(strategy.directions, sizes, strict=True)):
-        drawn = draws.normal(branch(key, number), np.arange(1 if direction.shared else rules))
-        moves.append(
-            rounded(drawn[:, None] * np.float32(size) * np.array(direction.coefficients, np.float32))
-        )
-    return sum(moves, jnp.zeros((rules, 1), jnp.float32))
+        drawn = draws.normal(branch(key, number), np.arange(gene_count(direction, genome)))
+        move = rounded(drawn[:, None] * np.float32(size) * np.array(direction.coefficients, np.float32))
+        moves.append(for_every_rule(direction, move, genome))
+    return sum(moves, jnp.zeros((len(genome.rules), 1), jnp.float32))
 
 
-def _new_coefficients(genetics: Genetics, params: Params, key: Key, counters: np.ndarray) -> jax.Array:
+def _new_coefficients(genetics: Genetics, params: Params, key: Key, genome: Genome) -> jax.Array:
+    counters = _counters(genome)[2]
     if (strategy := genetics.strategy).directions:
-        first = _moves(strategy, [each.first for each in strategy.directions], key, len(counters))
+        first = _moves(strategy, [each.first for each in strategy.directions], key, genome)
         drawn = np.array(strategy.base_rule or 0, np.float32) + first
         return jnp.clip(drawn, -params.coefficient_limit, params.coefficient_limit)
     if genetics.real:
@@ -163,15 +164,13 @@ def _new_coefficients(genetics: Genetics, params: Params, key: Key, counters: np
     return (draws.below(key, counters, 2 * limit + 1) - limit).astype(jnp.float32)
 
 
-def _mutant_coefficients(
-    genetics: Genetics, params: Params, key: Key, counters: np.ndarray, old: jax.Array
-) -> jax.Array:
-    anew = _new_coefficients(genetics, params, key, counters)
+def _mutant_coefficients(genetics: Genetics, params: Params, key: Key, genome: Genome) -> jax.Array:
+    anew = _new_coefficients(genetics, params, key, genome)
     if not genetics.real:
         return anew
     steps = [direction.step for direction in genetics.strategy.directions]
-    move = _moves(genetics.strategy, steps, key, len(counters)) if steps else draws.normal(key, counters)
-    moved = old + rounded(params.coefficient_step * move)
+    move = _moves(genetics.strategy, steps, key, genome) if steps else draws.normal(key, _counters(genome)[2])
+    moved = genome.rules + rounded(params.coefficient_step * move)
     return jnp.where(
         params.coefficient_step > 0,
         jnp.clip(moved, -params.coefficient_limit, params.coefficient_limit),

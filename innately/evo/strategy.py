@@ -16,6 +16,8 @@ class Direction(Settings):
     """The standard deviation of a mutation's move, in units of `coefficient_step`."""
     shared: bool = False
     """Whether all of a genome's rules make the same move, as if they shared one gene."""
+    of_units: bool = False
+    """Whether it moves a model's own `genes`, and so only the first rules: one for each subnetwork."""
 
 
 class Strategy(Settings):
@@ -28,7 +30,7 @@ class Strategy(Settings):
     """With `directions`: the rule around which the first population is drawn. By default, all zeros."""
     directions: tuple[Direction, ...] = Field(default=(), max_length=64)
     """If there are any, real rules vary and mutate along these alone. Each is a table of `coefficients`,
-    `first`, `step` and `shared`."""
+    `first`, `step`, `shared` and `of_units`."""
     averaged: int = Field(default=0, ge=0, le=1_000_000)
     """If above 0, there are no couples: every child is a mutant of the mean of this many fittest genomes,
     with the connections of the fittest."""

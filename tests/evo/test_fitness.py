@@ -54,3 +54,22 @@ def test_abx_agrees_with_every_trial():
     expected = [every_abx_trial(outputs[life], phones[life]) for life in range(3)]
     np.testing.assert_allclose(scores[:2], expected[:2], atol=0.01)
     np.testing.assert_allclose(scores[2:], [expected[2], 0.5, 1.0, 0.5], atol=1e-5)
+
+
+def test_whole_phones_are_compared_by_their_frames_angles():
+    random, (_, phones) = np.random.default_rng(2), tokens([80, 80])
+    phones[:, :80] = np.arange(80) % 16
+    frames = random.normal(size=(2, 128, 3, 4)) + random.normal(size=(16, 3, 4))[phones]
+    directions = (frames / np.linalg.norm(frames, axis=-1, keepdims=True)).reshape(2, 128, -1)
+    frames *= random.uniform(0.1, 10, (2, 128, 3, 1))
+    frames[1] = 0
+    scores = jax.jit(fitness.whole_phones, static_argnums=2)(
+        np.float32(frames).reshape(2, -1, 4), phones, "fused"
+    )
+    np.testing.assert_allclose(scores, [every_abx_trial(directions[0], phones[0]), 0.5], atol=1e-4)
+
+
+def test_whole_phones_are_read_at_their_thirds_and_within_the_test():
+    given = np.array([[1, 20, 40, 58]]), np.array([[9, 1, 12, 6]]), np.array([60])
+    assert fitness.moments("abx", *given) is given[0]
+    assert fitness.moments("whole-phones", *given).tolist() == [[0, 1, 4, 20, 20, 20, 36, 40, 44, 56, 58, 59]]

@@ -1,4 +1,4 @@
-"""The evolution strategy, the fixed processing, and the preset `strong` that joins them."""
+"""The evolution strategy, the fixed processing, and the preset `covariance` that joins them."""
 
 import functools
 import tomllib
@@ -13,19 +13,24 @@ from scipy import ndimage
 from innately.datasets.speech import spectrum
 from innately.errors import InputError
 from innately.evo.breeding import Genetics, average, cooled, mutate
+from innately.evo.coding import decode, vector_size
 from innately.evo.config import EvolveConfig
-from innately.evo.founders import random_genomes
+from innately.evo.founders import Founders, random_genomes
 from innately.evo.frontend import Frontend, input_hertz, network_input
+from innately.evo.genetic import GeneticAlgorithm
 from innately.evo.genome import take
 from innately.evo.params import params_of
 from innately.evo.study import Evolution
+from innately.search.registry import make_search
 from tests.evo.reference import toy_corpus
 
-STRONG = tomllib.loads((resources.files("innately.launch") / "presets/evolve/strong.toml").read_text("utf-8"))
+PRESET = tomllib.loads(
+    (resources.files("innately.launch") / "presets/evolve/covariance.toml").read_text("utf-8")
+)
 
 
-def strong(**changes):
-    return EvolveConfig(**STRONG | changes)
+def covariance(**changes):
+    return EvolveConfig(**PRESET | changes)
 
 
 def about_one_half(rules):
@@ -37,7 +42,7 @@ def about_one_half(rules):
 
 
 def test_rules_vary_and_mutate_along_their_directions_alone():
-    config = strong(strategy=STRONG["strategy"] | {"steps_halve_after": 10})
+    config = covariance(strategy=PRESET["strategy"] | {"steps_halve_after": 10})
     founders, genetics = random_genomes(config, 50), Genetics.of(config)
     assert (founders.connections[:, 16:, :16].reshape(50, -1) == np.arange(1, 129)).all()
     assert founders.rules[..., 3].std() == pytest.approx(config.strategy.directions[0].first, rel=0.05)
@@ -62,12 +67,56 @@ def test_the_average_is_of_the_fittest():
     np.testing.assert_array_equal(mean.connections, genomes.connections[2])
 
 
+def test_a_seed_genome_is_not_averaged_away():
+    config = covariance(population=16, children=16)
+    genomes, params = random_genomes(config, 16), jax.tree.map(lambda x: x[0], params_of(config))
+    search, key = GeneticAlgorithm.of(config, Founders.of(config, take(genomes, 0))), np.uint32([1, 2])
+    state = search.init(key, genomes, -np.arange(16, dtype=np.float32), params)
+    children, _ = jax.jit(search.ask)(key, state, params)
+    assert np.abs(children.rules.mean(0) - genomes.rules[0]).max() < 0.15
+
+
+def test_a_direction_of_units_moves_only_the_rules_that_subnetworks_read():
+    directions = [
+        {"coefficients": np.eye(7)[n].tolist(), "first": 1, "of_units": n > 0, "shared": n == 2}
+        for n in range(3)
+    ]
+    config = covariance(strategy={"directions": directions})
+    origin, params = take(random_genomes(config, 1), 0), jax.tree.map(lambda x: x[0], params_of(config))
+    assert vector_size(config.strategy.directions, origin) == 24 + 128 + 24 + 1
+    moves = decode(config.strategy.directions, params, origin, np.linspace(1, 2, 177)).rules - origin.rules
+    for rules in (origin.rules, np.asarray(moves)):
+        assert rules[:, 0].all() and rules[:24, :3].all() and not rules[24:, 1:].any()
+        assert rules[:24, 1].std() > 1e-3 and np.ptp(rules[:24, 2]) < 1e-6
+
+
+def test_the_mirrored_search_finds_a_planted_optimum_through_noise_and_failures():
+    best, random = np.linspace(-8, 8, 30, dtype=np.float32), np.random.default_rng(0)
+    search = make_search("mirrored", 20, 0 * best, {"halves_after": 100})
+    ask, tell, key = jax.jit(search.ask), jax.jit(search.tell), np.uint32([0, 0])
+    state, errors = search.init(key, np.zeros((20, 30), np.float32), np.zeros(20, np.float32), None), []
+    for generation in range(1, 1001):
+        genes = np.asarray(ask(np.uint32([generation, 0]), state, None)[0])
+        fitness = np.float32(random.normal(0, 10, 20) - np.square(genes - best).sum(1))
+        state = tell(key, genes, np.where(random.random(20) < 0.05, -np.inf, fitness), state, None)
+        errors += [np.abs(search.estimate(state) - best).mean()] if generation in (100, 1000) else []
+    np.testing.assert_allclose(np.abs(genes[:10] - genes[10:]), 2, atol=1e-5)
+    assert np.ptp(genes[:10] + genes[10:], axis=0).max() < 1e-5
+    assert errors[1] < min(errors[0] / 2, 0.15)
+
+
+@pytest.mark.parametrize(("size", "params", "message"), [(5, {}, "even"), (4, {"std": 0}, "above 0")])
+def test_impossible_mirrored_searches_are_named(size, params, message):
+    with pytest.raises(InputError, match=message):
+        make_search("mirrored", size, np.zeros(3, np.float32), params)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"rules": 10}, "rules = 128"),
         ({"coefficients": "integer"}, "real"),
-        ({"strategy": STRONG["strategy"] | {"averaged": 0}}, "crossover_rate = 0"),
+        ({"strategy": PRESET["strategy"] | {"averaged": 0}}, "crossover_rate = 0"),
         ({"population": 8}, "exceed population"),
         ({"variants": [{"outputs": [1]}]}, "one shape"),
         ({"strategy": {"directions": [{"coefficients": [1]}]}}, "7 numbers"),
@@ -76,7 +125,7 @@ def test_the_average_is_of_the_fittest():
 )
 def test_impossible_strategies_are_named(changes, message):
     with pytest.raises((InputError, ValidationError), match=message):
-        Evolution(strong(**changes), toy_corpus())
+        Evolution(covariance(**changes), toy_corpus())
 
 
 def test_a_tone_drives_the_input_of_its_frequency():
@@ -92,3 +141,10 @@ def test_smoothing_is_a_triangular_mean(frames):
     bands = np.random.default_rng(0).random((frames, 64))
     expected = ndimage.convolve1d(bands, np.array([1, 2, 3, 2, 1]) / 9, axis=0, mode="nearest")
     np.testing.assert_allclose(network_input(bands, Frontend(smoothing=2)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("frames", [1, 30])
+def test_a_lead_brings_later_frames_forward(frames):
+    bands = np.random.default_rng(0).random((frames, 64), np.float32)
+    later = np.minimum(np.arange(frames) + 2, frames - 1)
+    assert np.array_equal(network_input(bands, Frontend(lead=2)), bands[later])
