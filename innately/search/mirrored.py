@@ -32,7 +32,7 @@ class Mirrored(Search):
     step, which falls to a half after `halves_after` generations, a third after twice as many, and so on.
     """
 
-    default_params: Mapping[str, float] = {"std": 1.0, "rate": 0.3, "halves_after": 1000.0}
+    default_params: Mapping[str, float] = {"std": 1.0, "rate": 0.3, "halves_after": 500.0}
 
     def __init__(self, population_size: int, solution: Any):
         if population_size % 2:

@@ -1,4 +1,4 @@
-"""`strong` keeps what a lone sound says, and what a seed genome knows."""
+"""`strong` follows its equations, learns from what it hears, and keeps what a lone sound says."""
 
 from dataclasses import replace
 
@@ -9,9 +9,17 @@ from scipy import signal
 import innately
 from innately.evo.abx import abx_error
 from innately.evo.frontend import Frontend, network_input, spectrum
+from innately.evo.genome import unit_subnetworks
 from innately.evo.network import encode
 
-SHORT = {"train_seconds": 30, "test_seconds": 10, "finalists": 2, "final_trials": 4, "progress": False}
+SHORT = {
+    "train_seconds": 10,
+    "test_seconds": 10,
+    "population": 32,
+    "finalists": 2,
+    "final_trials": 4,
+    "progress": False,
+}
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +37,48 @@ def held(recording, phone):
     spans = recording.spans[np.array(recording.labels) == phone]
     middle = spans[np.diff(spans).argmax()].sum() // 2
     return np.resize(recording.audio()[middle - 320 : middle + 320], 4800)
+
+
+def live(network, frames, rate):
+    """The model in float64, with matrices. Returns the weights, the means and the code."""
+    genome, w, mean = network.genome, np.float64(network.weights), np.float64(network.learned["mean"])
+    owner, rules = unit_subnetworks(genome), np.float64(genome.rules)
+    number, (bias, fatigue, recovery) = genome.connections[np.ix_(owner, owner)], rules[owner, 2:].T
+    g, h, gain = rules[number - 1, 0], rules[number - 1, 1], 1 - np.exp(-10 / genome.time_constants[owner])
+    fast, slow, code = np.zeros(len(w)), np.zeros(len(w)), []
+    for age, x in enumerate(network_input(frames, network.config.frontend)):
+        fast[:64] += gain[:64] * (x - 0.5 - fast[:64])
+        a = np.r_[fast[:64], np.maximum(fast - fatigue * slow + bias, 0)[64:]] - mean
+        drive, now = w @ a, rate / (1 + rate * age / 2)
+        fast[64:] += (gain * (drive - fast))[64:]
+        slow += (fast - slow) / (1 + np.exp(-recovery))
+        w = np.clip(w + now * (number > 0) * (g - h * np.outer(drive, a) - w), -1, 1)
+        mean = mean + now * a
+        code.append((fast - fatigue * slow + bias)[64:72])
+    return w, mean, np.array(code)
+
+
+def test_it_agrees_with_a_float64_loop(evolved, corpus):
+    (born,), speech = (
+        evolved.network.newborn([evolved.best_genome], [1]),
+        evolved.network.spectrum(corpus.recordings[0]),
+    )
+    (grown,), (w, mean, _) = innately.hear([born], [[speech]]), live(born, speech, 0.02)
+    np.testing.assert_allclose(grown.weights, w, atol=1e-4)
+    np.testing.assert_allclose(grown.learned["mean"], mean, atol=1e-4)
+    np.testing.assert_allclose(grown.encode(speech), live(grown, speech, 0)[2], atol=1e-4)
+
+
+def test_weights_settle_at_the_template_less_what_varies_most_in_the_sound(evolved):
+    random, genome = np.random.default_rng(0), evolved.best_genome
+    genome = genome._replace(time_constants=np.full_like(genome.time_constants, 3.7))
+    plain = replace(evolved.network, config=evolved.config.model_copy(update={"frontend": Frontend()}))
+    sound = 0.5 + random.normal(size=(8000, 3)) @ random.normal(0, 0.1, (3, 64))
+    (grown,), gain = innately.hear(plain.newborn([genome], [0]), [[sound]]), 1 - np.exp(-10 / 3.7)
+    covariance = np.cov(signal.lfilter([gain], [1, gain - 1], sound, axis=0).T)
+    template = np.repeat(genome.rules[:256, 0].reshape(16, 16), 4, axis=1)
+    expected = np.linalg.solve(np.eye(64) + 3 * covariance, template.T).T
+    assert np.abs(grown.weights[72:, :64] - expected).max() < 0.1 * np.abs(template - expected).max()
 
 
 def test_lone_vowels_differ_by_at_least_half_of_what_they_do_in_speech(evolved, corpus):
@@ -61,7 +111,7 @@ def test_the_running_mean_is_exponential():
     np.testing.assert_allclose(heard, 0.5 + bands - mean, atol=1e-5)
 
 
-def test_a_seed_genome_is_not_averaged_away(evolved, corpus):
+def test_a_search_carries_on_from_a_seed_genome(evolved, corpus):
     seeded = innately.evolve("strong", corpus=corpus, generations=2, seeds=[evolved.best_genome], **SHORT)
     first, seed, after = evolved.history["mean"][0], evolved.runs.rescored[0], seeded.runs.rescored[0]
     assert after >= seed > first
@@ -79,7 +129,7 @@ def test_it_evolves_networks_that_learn_from_speech(evolved, corpus):
     heard = list(map(network.spectrum, test.recordings)), [each.midpoints for each in test.recordings]
     tokens = np.concatenate(encode([*grown, born[0]], *heard), axis=1)
     learned, *others = abx_error(tokens, np.concatenate([each.labels for each in test.recordings]))
-    assert learned < min(others) - 3  # than in silence, than unevolved, and than at birth
+    assert learned < 0.8 * min(others)  # than in silence, than unevolved, and than at birth
 
 
 def test_a_run_is_the_same_beside_another(evolved, corpus):
