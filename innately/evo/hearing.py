@@ -6,6 +6,7 @@ import numpy as np
 
 from innately.datasets.speech import Corpus, Recording
 from innately.datasets.speech.features import is_like_spectrum
+from innately.datasets.speech.npy import check_width
 from innately.errors import InputError
 from innately.evo import frontend
 from innately.evo.config import EvolveConfig
@@ -47,9 +48,7 @@ class Ear:
 
 
 def checked_spectrum(spectrum: np.ndarray, bands: int, source: str = "a spectrum") -> np.ndarray:
-    if (shape := np.shape(spectrum))[1:] != (bands,):
-        remedy = "; transpose it" if shape[:1] == (bands,) and len(shape) == 2 else ""
-        raise InputError(f"this network hears the shape (frames, {bands}), but {source} has {shape}{remedy}")
+    check_width(np.shape(spectrum), bands, source)
     return spectrum
 
 

@@ -17,7 +17,7 @@ from innately.datasets.speech.features import FRAME_RATE, FeatureFile, Timing, c
 from innately.datasets.speech.formats import format_of, read_labels
 from innately.datasets.speech.layout import Files, find_files, part_of, speakers_of
 from innately.datasets.speech.names import first_few
-from innately.datasets.speech.npy import common_width, find_arrays, open_array
+from innately.datasets.speech.npy import check_width, common_width, find_arrays, open_array
 from innately.datasets.speech.pairing import NO_SOUND, Labels, pair
 from innately.datasets.speech.phone_sets import refuse_mixed_phone_sets
 from innately.datasets.speech.phones import inventory
@@ -180,13 +180,23 @@ def load_audio(path: str | os.PathLike[str], progress: Progress | None = None) -
 
 
 def load_features(
-    path: str | os.PathLike[str], rate: float | None = None, progress: Progress | None = None
+    path: str | os.PathLike[str],
+    rate: float | None = None,
+    progress: Progress | None = None,
+    width: int | None = None,
 ) -> Corpus:
-    """One `.npy` file of features, or every one under a folder, without labels. `rate` is `feature_rate`."""
+    """One `.npy` file of features, or every one under a folder, without labels.
+
+    There are `rate` frames in a second, by default 100. Given a `width`, any other is refused.
+    """
     files = _arrays_under(Path(path).expanduser())
     files.take_arrays(files.arrays())
     files.skipped.clear()  # they are audio, which is not wanted
-    common_width({str(each): open_array(each).shape for each in files.audio.values()})
+    shapes = {str(each): open_array(each).shape for each in files.audio.values()}
+    if width:
+        for source, shape in shapes.items():
+            check_width(shape, width, source)
+    common_width(shapes)
     return _unlabelled(files, _feature_files(files.audio, rate or FRAME_RATE, progress))
 
 

@@ -44,6 +44,13 @@ def finite(array: np.ndarray, source: str) -> np.ndarray:
     return np.asarray(array)
 
 
+def check_width(shape: tuple[int, ...], width: int, source: str) -> None:
+    """Refuse an array that a network of so many inputs cannot hear."""
+    if shape[1:] != (width,):
+        remedy = "; transpose it" if len(shape) == 2 and shape[0] == width else ""
+        raise InputError(f"this network hears the shape (frames, {width}), but {source} has {shape}{remedy}")
+
+
 def common_width(shapes: Mapping[str, tuple[int, ...]]) -> int:
     """The number of dimensions that arrays of these shapes share."""
     width = Counter(shape[1] for shape in shapes.values()).most_common(1)[0][0]
