@@ -14,6 +14,7 @@ _MODULES = {
     "datasets.phonology": ("FeatureTable", "WordList", "read_features", "read_words"),
     "datasets.speech": ("Corpus", "load_audio", "load_corpus", "synthetic_corpus"),
     "errors": ("InputError",),
+    "evo.abx.scores": ("AbxResult",),
     "evo.config": ("EvolveConfig",),
     "evo.founders": ("random_genomes",),
     "evo.genome": ("Genome", "stack", "unstack"),
@@ -22,6 +23,7 @@ _MODULES = {
     "evo.models": ("register_model",),
     "evo.network": ("Network", "hear", "newborn"),
     "evo.probes.rear_result": ("RearResult",),
+    "evo.probes.result": ("ProbeResult",),
     "evo.result": ("EvolveResult",),
     "evo.scoring": ("scorer",),
     "evo.varied": ("varied_lives",),
@@ -59,6 +61,7 @@ if TYPE_CHECKING:
     from innately.datasets.speech import load_corpus as load_corpus
     from innately.datasets.speech import synthetic_corpus as synthetic_corpus
     from innately.errors import InputError as InputError
+    from innately.evo.abx.scores import AbxResult as AbxResult
     from innately.evo.config import EvolveConfig as EvolveConfig
     from innately.evo.founders import random_genomes as random_genomes
     from innately.evo.genome import Genome as Genome
@@ -72,6 +75,7 @@ if TYPE_CHECKING:
     from innately.evo.network import hear as hear
     from innately.evo.network import newborn as newborn
     from innately.evo.probes.rear_result import RearResult as RearResult
+    from innately.evo.probes.result import ProbeResult as ProbeResult
     from innately.evo.result import EvolveResult as EvolveResult
     from innately.evo.scoring import scorer as scorer
     from innately.evo.varied import varied_lives as varied_lives

@@ -1,11 +1,10 @@
 """Writes docs/settings.md from the classes of settings. `make docs` runs it, and a test checks the page."""
 
 import json
-import types
 import typing
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -13,94 +12,100 @@ from pydantic_core import to_jsonable_python
 
 from innately.launch.configure import groups_in
 from innately.launch.kinds import KINDS, Kind
+from innately.settings import StudySettings
 
 PAGE = Path(__file__).parent.parent / "docs" / "settings.md"
-TYPES = {int: "whole number", float: "number", bool: "true or false", str: "text", Path: "path"}
-BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+MOST_CHOICES = 5
+SHARED = (
+    "features", "segments", "inputs", "ignore_marks", "learner", "hidden", "activation", "init_scale",
+    "learning_rate", "optimiser", "evolved",
+)  # fmt: skip
+"""These mean the same in every study of patterns. After `rnn`, only their defaults are given."""
 INTRODUCTION = """\
 # Settings
 
-A run takes its settings from a preset or a TOML file, and then from the command line. What neither gives has
-the default in the tables below. "Ours" marks a choice that the paper leaves open.
+Put settings in a TOML file, such as this `slow.toml`:
 
 ```toml
-# slow.toml
 generations = 20000
-learning_rate = 0.003
-
-[sweep]
-mutation_rate = [0.01, 0.03]
+learning_rate = [0.003, 0.01]
 ```
+
+`--set` overrides the file or a preset:
 
 ```sh
-innately evolve slow.toml --out runs/slow --seed 2 --set selection=tournament --set frontend.scale=mel
+innately evolve slow.toml --set selection=tournament --out runs/slow
 ```
 
-- `--set NAME=VALUE` can be repeated. The value is written as in TOML, but single words need no quotation
-  marks, as in `--set 'learner=[elman, gru]'`. `--set NAME=` puts a setting back to its default.
-- A relative path in a TOML file starts from that file's folder, and any other from the current one.
-- Every run writes all its settings to `config.toml`, which can be given to another run.
-- In Python, settings are keywords: `innately.evolve("slow.toml", seed=2, frontend={"scale": "mel"})`.
-- A list of values makes a sweep. `learning_rate = [0.003, 0.01]` is the same as
-  `sweep.learning_rate = [0.003, 0.01]`.
-- A setting is refused before any work starts if it is mistyped, impossible or given twice, or if you
-  changed it and nothing in the run would use it. A TOML file may hold 1 MB.
+A list of values makes a sweep. `--set NAME=` restores a default. A setting within a table has a dotted name,
+such as `frontend.scale`. A path in a TOML file starts from that file's folder. A run refuses a setting that
+is out of range, or that it would not use.
 
-`make docs` writes this page from the code.
+Below, a default follows its name, and "Ours" marks a choice that the paper leaves open. A setting that recurs
+is explained once. Each command's `--help` describes its presets. Every study takes these two settings:
 """
 
 
 def page() -> str:
-    return "\n".join([INTRODUCTION, *(line for kind in KINDS.values() for line in _study(kind))])
+    lines, said = [INTRODUCTION, *_settings(StudySettings, {}, "")], {}
+    for kind in KINDS.values():
+        lines += _study(kind, said)
+    return "\n".join([*lines, ""])
 
 
-def _study(kind: Kind) -> Iterator[str]:
-    yield from (f"## `innately {kind.name}`", "", "| preset | what it runs |", "|---|---|")
-    yield from (_row(f"`{name}`", purpose) for name, purpose in kind.purposes().items())
-    yield from ("", "| setting | default | takes | meaning |", "|---|---|---|---|")
-    yield from (*_settings(kind.config_type(), ""), "")
+def _study(kind: Kind, said: dict[Any, str]) -> Iterator[str]:
+    yield from ("", f"## {kind.name}", "", f"Presets: {_listed(kind.presets())}.", "")
+    yield from _settings(kind.config_type(), said, kind.name, skip=StudySettings.model_fields)
 
 
-def _settings(model: type[BaseModel], prefix: str) -> Iterator[str]:
+def _settings(
+    model: type[BaseModel], said: dict[Any, str], place: str, depth: int = 0, skip: Any = ()
+) -> Iterator[str]:
+    """A line for each setting. One that recurs points to where it was first `said`."""
+    indent, repeated = "  " * depth, {}
     for name, field in model.model_fields.items():
-        takes = _takes(field.annotation, field.metadata)
-        yield _row(f"`{prefix}{name}`", _default(field), takes, " ".join((field.description or "").split()))
-        for group in groups_in(field.annotation):
-            yield from _settings(group, f"{prefix}{name}.")
+        if name in skip:
+            continue
+        meaning, head = " ".join((field.description or "").split()), f"`{name}`{_default(field)}"
+        is_shared = name in SHARED and place != "evolve" and not depth
+        first = said.setdefault(name if is_shared else (name, meaning), place)
+        if first == place:
+            yield f"{indent}- {head}: {meaning}{_choices(field, meaning)}"
+            for group in groups_in(field.annotation):
+                yield from _settings(group, said, name, depth + 1)
+        elif is_shared and "Unset" in meaning:
+            yield f"- {head}: {meaning[meaning.index('Unset') :]}"
+        else:
+            repeated.setdefault(first, []).append(head)
+    for first, heads in repeated.items():
+        yield f"{indent}- {', '.join(heads)}: As in `{first}`."
 
 
 def _default(field: FieldInfo) -> str:
-    if field.is_required():
-        return "needed"
-    value = field.get_default(call_default_factory=True)
-    if value is None or isinstance(value, BaseModel):
-        return "unset" if value is None else ""
-    plain = to_jsonable_python(value)
-    if isinstance(plain, list) and len(plain) > 3 and len(set(plain)) == 1:
-        return f"{len(plain)} × `{plain[0]}`"
-    return f"`{json.dumps(plain, ensure_ascii=False)}`"
+    value = None if field.is_required() else field.get_default(call_default_factory=True)
+    plain = None if isinstance(value, BaseModel) else to_jsonable_python(value)
+    if plain in (None, "", [], {}):
+        return ""
+    if isinstance(plain, list) and len(plain) > 1 and len(set(plain)) == 1:
+        return f" ({len(plain)} × {plain[0]})"
+    items = plain if isinstance(plain, list) else [plain]
+    return f" ({', '.join(item if isinstance(item, str) else json.dumps(item) for item in items)})"
 
 
-def _takes(annotation: Any, limits: list[Any]) -> str:
-    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin is Annotated:
-        return _takes(
-            parts[0], [*limits, *(m for part in parts[1:] for m in getattr(part, "metadata", [part]))]
-        )
-    if origin in (typing.Union, types.UnionType):
-        return " or ".join(_takes(part, limits) for part in parts if part is not types.NoneType)
-    if origin is Literal:
-        return ", ".join(f"`{part}`" for part in parts)
-    if origin in (tuple, list):
-        return f"list ({_takes(parts[0], [])})"
-    bounds = [
-        f"{sign} {getattr(m, key):,.10g}" for m in limits for key, sign in BOUNDS.items() if hasattr(m, key)
-    ]
-    return " ".join([TYPES.get(annotation, "table"), ", ".join(bounds)]).strip()
+def _choices(field: FieldInfo, meaning: str) -> str:
+    """The words that a setting takes, unless its meaning names them or they are too many to list."""
+    words = list(_literals(field.annotation))
+    unnamed = [word for word in words if word not in meaning]
+    return f" One of {_listed(words)}." if unnamed and len(words) <= MOST_CHOICES else ""
 
 
-def _row(*cells: str) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+def _literals(annotation: Any) -> Iterator[str]:
+    for part in typing.get_args(annotation):
+        yield from [part] if typing.get_origin(annotation) is Literal else _literals(part)
+
+
+def _listed(names: Any) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 if __name__ == "__main__":
