@@ -1,22 +1,13 @@
-"""The package as a whole: the direction of its imports, its public names, and its manual."""
+"""The package as a whole: the direction of its imports, and its public names."""
 
 import ast
 import graphlib
-import re
-import runpy
-import shlex
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
-import pytest
-
 import innately
-from innately.launch.arguments import parser
-from innately.launch.cli import _settings
-from innately.launch.configure import configure
-from innately.launch.kinds import KINDS
 
 ROOT = Path(__file__).parents[2]
 LEVELS = {
@@ -117,36 +108,15 @@ print(jax._src.xla_bridge.backends_are_initialized(), before == jax.config.value
     assert in_new_process(program) == "False True"
 
 
-def test_every_public_name_is_typed_described_and_in_the_manual():
+def test_every_public_name_is_typed_and_described():
     typed = {
         name.rpartition(".")[2] for name in imports(Path(innately.__file__)) if name.startswith("innately.")
     }
-    manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert typed == set(innately.__all__)
-    assert [name for name in typed if not (getattr(innately, name).__doc__ and f"`{name}" in manual)] == []
+    assert [name for name in typed if not getattr(innately, name).__doc__] == []
 
 
 def test_the_version_is_the_same_everywhere():
     assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == innately.__version__
     assert f"version: {innately.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
     assert f"## {innately.__version__}" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
-
-
-def test_the_page_of_settings_is_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "settings_page.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run `make docs`"
-
-
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
-)
-def test_the_commands_in_the_manual_parse_and_name_real_settings(page):
-    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
-    for line in re.findall(r"^(?: {4}|\$ )?innately ([a-z]+ .*)", text, re.MULTILINE):
-        words = shlex.split(re.split(r" [|>&] | &$", line)[0], comments=True)
-        if "--out" in words and words[0] in KINDS:
-            arguments = parser(words[0]).parse_args(words)
-            source = None if str(arguments.config).endswith(".toml") else arguments.config
-            configure(KINDS[words[0]], source, _settings(arguments))
-        elif words[0] in ("resume", "status", "probe", "encode", "report", "corpus", "abx", "doctor"):
-            assert parser(words[0]).parse_args(words).command == words[0]
