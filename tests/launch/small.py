@@ -3,6 +3,7 @@
 import json
 import sys
 
+STEPS = 15
 SETTINGS = {
     "rnn": {
         "restarts": 75,
@@ -23,6 +24,8 @@ SETTINGS = {
         "lives": 3,
         "finalists": 2,
         "final_trials": 2,
+        "validation.speakers": 2,
+        "validation.every": 20,
     },
 }
 
@@ -33,13 +36,13 @@ def command(study, out):
 
 
 def tables(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
+    return {path.name: path.read_bytes() for path in [*folder.glob("*.csv"), *folder.glob("archive/*")]}
 
 
 def shorten_slices():
     from innately.launch import slices
 
-    slices.Slices.steps = slices.MOST_STEPS = 15
+    slices.Slices.steps = slices.MOST_STEPS = STEPS
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import innately
-from innately.checkpoints.folder import RunFolder
+from innately.checkpoints.folder import FORMAT, RunFolder
 
 pytestmark = pytest.mark.usefixtures("toy")
 
@@ -95,10 +95,10 @@ def test_a_damaged_result_is_noticed_and_made_again(cli, toy, tmp_path):
 
 @pytest.mark.parametrize("command", [["evolve", "--out"], ["resume"], ["status"], ["report"]])
 def test_a_newer_format_is_refused_untouched(cli, tmp_path, contents, command):
-    (tmp_path / "run.json").write_text(json.dumps({"format": 3, "anything": "else"}))
+    (tmp_path / "run.json").write_text(json.dumps({"format": FORMAT + 1, "anything": "else"}))
     before = contents(tmp_path)
     code, said = cli(*command, tmp_path)
-    assert (code, "is in format 3" in said, contents(tmp_path)) == (1, True, before)
+    assert (code, f"is in format {FORMAT + 1}" in said, contents(tmp_path)) == (1, True, before)
 
 
 def test_a_second_process_is_refused(cli, toy, stopped, monkeypatch):

@@ -37,7 +37,7 @@ def test_the_history_is_that_of_a_plain_loop(cli, tmp_path):
     assert np.loadtxt(tmp_path / "history.csv", delimiter=",", skiprows=1)[:, 1].tolist() == expected
 
 
-def test_the_layout_of_format_2(cli, tmp_path):
+def test_the_layout_of_format_3(cli, tmp_path):
     cli("evolve", "--out", tmp_path, "--save-every", 0)
     names = {path.name for path in tmp_path.iterdir()} - {".lock"}
     assert names == {
@@ -47,7 +47,7 @@ def test_the_layout_of_format_2(cli, tmp_path):
     assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["000003", "000004"]
     manifest = json.loads((tmp_path / "run.json").read_text())
     assert list(manifest) == ["format", "study", "settings", "inputs", "finished", "machines", "engine"]
-    assert (manifest["format"], manifest["study"], manifest["finished"]) == (2, "evolve", True)
+    assert (manifest["format"], manifest["study"], manifest["finished"]) == (3, "evolve", True)
     assert manifest["machines"][0]["innately"] == innately.__version__
     settings = {"seed": 0, "engine": "auto", "generations": 40, "pause": 0.0}
     settings["walk"] = {"step_size": 1.0, "gait": "plain"}

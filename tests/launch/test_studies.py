@@ -31,7 +31,7 @@ def evolved(tmp_path_factory):
 def test_an_extended_run_equals_a_longer_one_and_names_a_changed_recording(cli, evolved, tmp_path):
     speech, run = (shutil.copytree(evolved / name, tmp_path / name) for name in ("speech", "run"))
     settings = small.SETTINGS["evolve"] | {"generations": 75}
-    longer = innately.evolve(settings, corpus=innately.load_corpus(speech), engine="fused")
+    longer = innately.evolve(**settings, corpus=innately.load_corpus(speech), engine="fused")
     extended = innately.resume(run, generations=75, corpus=speech)
     pd.testing.assert_frame_equal(extended.history, longer.history, check_exact=True)
     pd.testing.assert_frame_equal(innately.load(run).history, longer.history, check_exact=True)

@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +69,8 @@ def test_an_evolved_network_encodes_as_it_did(runs, version, name):
 
 
 @pytest.mark.parametrize(("version", "name"), EVERY_RUN)
-def test_a_stopped_run_carries_on_to_the_same_end(runs, version, name):
+def test_a_stopped_run_carries_on_to_the_same_end(runs, version, name, monkeypatch):
+    monkeypatch.setattr("innately.launch.outputs.write_page", lambda *_, **__: None)
     if name in OBJECTS and sys.version_info[:2] != (3, 11):
         pytest.skip("format 1 knew users' code by its bytecode, which was Python 3.11's")
     files = (
@@ -78,11 +78,12 @@ def test_a_stopped_run_carries_on_to_the_same_end(runs, version, name):
     )
     stopped, given = runs / f"{name}-stopped", OBJECTS.get(name, files)
     saved, logged = innately.status(stopped)["saved"], len((stopped / "log.txt").read_text())
-    with suppress(innately.Stopped):  # which leaves a checkpoint in today's format
-        innately.resume(stopped, time_limit=0, progress=False, **given)
+    if version == 1:  # its state is migrated, and must then be saved and read in today's format
+        with pytest.raises(innately.Stopped):
+            innately.resume(stopped, time_limit=0, progress=False, **given)
+    result = innately.resume(stopped, progress=False, **given)
     assert json.loads((stopped / "run.json").read_text())["format"] == FORMAT
     assert version == 1 or f"Carrying on from {saved} of" in (stopped / "log.txt").read_text()[logged:]
-    result = innately.resume(stopped, progress=False, **given)
     assert_holds(result.tables(), runs / name, own_tables(version, runs / name), rtol=1e-3, atol=1e-5)
 
 

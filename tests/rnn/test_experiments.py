@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import optax
 import pytest
+from scipy import stats
 
 from innately.datasets.phonology import WordList, read_features, read_words, template_words
 from innately.errors import InputError
@@ -200,3 +201,43 @@ def test_weights_of_the_right_shape_but_another_meaning_are_refused(change):
     make(**settings, weights=weights)
     with pytest.raises(InputError, match="those of elman with tanh units over voi, cor, but"):
         make(**settings | change, weights=weights)
+
+
+def test_initial_weights_are_drawn_as_the_manual_says():
+    start = run(
+        patterns="+C1.voi",
+        conditions="full",
+        init_scale=["fan-in", 2],
+        epochs=0,
+        restarts=200,
+        keep_weights=200,
+        engine="xla",
+    ).weights
+    bounds = {
+        "0/layer/input": 4**-0.5,
+        "0/layer/recurrent": 10**-0.5,
+        "0/output/weights": 10**-0.5,
+        "0/output/bias": 10**-0.5,
+    }
+    for name, bound in (bounds | {"1/layer/bias": 2, "1/output/weights": 2}).items():
+        assert stats.kstest(start[name].ravel(), stats.uniform(-bound, 2 * bound).cdf).pvalue > 1e-3
+    two_draws = np.random.default_rng(0).uniform(-1, 1, (20_000, 2)) @ [4**-0.5, 10**-0.5]
+    assert stats.ks_2samp(start["0/layer/bias"].ravel(), two_draws).pvalue > 1e-3
+
+
+def test_the_seed_and_every_setting_of_a_cell_but_its_epochs_change_its_draws():
+    swept = {"hidden": [2, 3], "learning_rate": [0.1, 0.2], "train_size": [8, 16], "epochs": [1, 2]}
+    groups = [group for seed in (0, 1) for group in make(**swept, seed=seed).groups]
+    keys = np.array([group.cells.key for group in groups]).reshape(-1, 2)
+    assert len(set(keys[:, 0])) == len(keys)
+    np.testing.assert_array_equal(keys[:, 0], keys[:, 1])
+
+
+def test_a_network_that_diverges_is_data():
+    rates = {"learning_rate": [1000, 0.05], "activation": "relu", "init_scale": 1.0}
+    found = run(patterns="+C2.voi", conditions="full", restarts=4, epochs=9, engine="xla", hidden=20, **rates)
+    wild, tame = found.runs[:4].query("diverged"), found.runs[4:]
+    assert len(wild) and not wild["learned"].any() and wild["accuracy"].isna().all()
+    assert (wild["epochs"] == 9).all()
+    assert tame["learned"].any()
+    assert np.isfinite(found.curves["loss"]).all()

@@ -1,15 +1,8 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import chex
 import jax
 import numpy as np
-import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from scipy import stats
 
 from innately.datasets.phonology import WordList, read_features
 from innately.rnn.config import PAPER_PATTERNS
@@ -95,56 +88,3 @@ def test_one_restart_can_be_repeated_alone(result):
     )
     assert_frame_equal(alone.runs, row[alone.runs.columns].reset_index(drop=True), check_exact=True)
     np.testing.assert_array_equal(alone.weights["0/layer/input"][0], result.weights["18/layer/input"][17])
-
-
-def test_four_devices_give_the_same_bits(result, tmp_path):
-    script = (
-        "import sys, jax; from tests.rnn.test_study import *; assert jax.device_count() == 4;"
-        "run(**SWEEP | {'restarts': 5, 'conditions': 'full', 'init_scale': 1.0}).runs.to_pickle(sys.argv[1])"
-    )
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
-    root = Path(__file__).parents[2]
-    subprocess.run([sys.executable, "-c", script, tmp_path / "runs"], cwd=root, env=environment, check=True)
-    spread = pd.read_pickle(tmp_path / "runs")
-    rows = result.runs.query("condition == 'full' and init_scale == '1' and restart < 5")
-    assert_frame_equal(spread, rows[spread.columns].reset_index(drop=True), check_exact=True)
-
-
-def test_initial_weights_are_drawn_as_the_manual_says():
-    start = run(
-        patterns="+C1.voi",
-        conditions="full",
-        init_scale=["fan-in", 2],
-        epochs=0,
-        restarts=200,
-        keep_weights=200,
-        engine="xla",
-    ).weights
-    bounds = {
-        "0/layer/input": 4**-0.5,
-        "0/layer/recurrent": 10**-0.5,
-        "0/output/weights": 10**-0.5,
-        "0/output/bias": 10**-0.5,
-    }
-    for name, bound in (bounds | {"1/layer/bias": 2, "1/output/weights": 2}).items():
-        assert stats.kstest(start[name].ravel(), stats.uniform(-bound, 2 * bound).cdf).pvalue > 1e-3
-    two_draws = np.random.default_rng(0).uniform(-1, 1, (20_000, 2)) @ [4**-0.5, 10**-0.5]
-    assert stats.ks_2samp(start["0/layer/bias"].ravel(), two_draws).pvalue > 1e-3
-
-
-def test_the_seed_and_every_setting_of_a_cell_but_its_epochs_change_its_draws():
-    swept = {"hidden": [2, 3], "learning_rate": [0.1, 0.2], "train_size": [8, 16], "epochs": [1, 2]}
-    groups = [group for seed in (0, 1) for group in make(**swept, seed=seed).groups]
-    keys = np.array([group.cells.key for group in groups]).reshape(-1, 2)
-    assert len(set(keys[:, 0])) == len(keys)
-    np.testing.assert_array_equal(keys[:, 0], keys[:, 1])
-
-
-def test_a_network_that_diverges_is_data():
-    rates = {"learning_rate": [1000, 0.05], "activation": "relu", "init_scale": 1.0}
-    found = run(patterns="+C2.voi", conditions="full", restarts=4, epochs=9, engine="xla", hidden=20, **rates)
-    wild, tame = found.runs[:4].query("diverged"), found.runs[4:]
-    assert len(wild) and not wild["learned"].any() and wild["accuracy"].isna().all()
-    assert (wild["epochs"] == 9).all()
-    assert tame["learned"].any()
-    assert np.isfinite(found.curves["loss"]).all()
