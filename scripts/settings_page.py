@@ -95,7 +95,7 @@ def _default(field: FieldInfo) -> str:
 def _choices(field: FieldInfo, meaning: str) -> str:
     """The words that a setting takes, unless its meaning names them or they are too many to list."""
     words = list(_literals(field.annotation))
-    unnamed = [word for word in words if word not in meaning]
+    unnamed = [word for word in words if word not in meaning + _default(field)]
     return f" One of {_listed(words)}." if unnamed and len(words) <= MOST_CHOICES else ""
 
 
