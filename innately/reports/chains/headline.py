@@ -101,7 +101,7 @@ def _other_learners(result: ChainsResult, kept: pd.DataFrame) -> str:
     if apart.empty:
         return ""
     other = apart.iloc[0]
-    return f"; but under {other['model']}, “{best['pattern']}” survives in {percent(other['present'])}"
+    return f"; under {other['model']}, “{best['pattern']}” survives in {percent(other['present'])}"
 
 
 def _control(leading: pd.DataFrame, rows: pd.DataFrame) -> str:
@@ -109,8 +109,8 @@ def _control(leading: pd.DataFrame, rows: pd.DataFrame) -> str:
     if leading.empty or np.isnan(shuffled := leading["present_shuffled"].iloc[0]):
         return ""
     best, words = leading.iloc[0], rows.groupby("generation")["different_words"].mean()
-    kept = f"{percent(shuffled)} still fit “{best['pattern']}” with each position's segments shuffled"
+    kept = f"{percent(shuffled)} of chains still have it when each position's segments are shuffled"
     sizes = f"languages go from {words.iloc[0]:,.0f} different words to {words.iloc[-1]:,.0f}"
-    if shuffled >= best["present_low"]:
-        return f"But that needs no tie between positions: {kept}, and {sizes}."
-    return f"Only {kept}; {sizes}."
+    needs = "needs no" if shuffled >= best["present_low"] else "rests at least partly on a"
+    under = f"Under {best['model']}, “{best['pattern']}” {needs} tie between positions"
+    return f"{under}: {kept}, and {sizes}."
