@@ -71,6 +71,7 @@ def rendered(drawing: Figure, formats: tuple[str, ...], name: str) -> dict[str, 
     files, lacking = {}, False
     if layout := drawing.get_layout_engine():
         FigureCanvasAgg(drawing)
+        drawing.set_dpi(PNG_DPI)  # coarse pixels would round the widths of text, and labels be cut off
         _plain_ticks(drawing)
         layout.execute(drawing)
         with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):

@@ -51,7 +51,7 @@ def test_a_pronunciation_comes_before_a_spelling_unless_the_user_chooses():
     frame = pd.DataFrame({"subject": "a", "phase": "test", "word": ["gada"], "IPA": "kata"})
     assert words(given_trials(frame, TABLE)) == "k a t a"
     assert words(given_trials(frame, TABLE, columns={"word": "word"})) == "g a d a"
-    clean = frame.drop(columns="IPA")
+    clean = frame.drop(columns="IPA").assign(segments=4)
     assert given_trials(clean, TABLE).frame.equals(clean)
 
 

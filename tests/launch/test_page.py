@@ -57,6 +57,16 @@ def test_the_first_figure_comes_in_every_format_and_no_file_goes_stale(tmp_path,
     assert (folder / "b.pdf").exists() and "lacks some letters of the figure a" in caplog.text
 
 
+def test_a_long_label_is_not_cut_off(tmp_path):
+    def labelled():
+        drawing, axes = figure(size=(5, 1))
+        axes.set_yticks([0], ["two features, two segments, two features, two segments"])
+        return [Section("T", [Plot(drawing, name="long")])]
+
+    write_page(tmp_path / "report.html", "T", labelled)
+    assert (matplotlib.image.imread(tmp_path / "figures" / "long.png")[:, :3] == 1).all()
+
+
 def test_a_figure_keeps_its_style_in_the_users_hands_and_changes_none_of_theirs():
     before, had_pyplot = matplotlib.rcParams.copy(), "matplotlib.pyplot" in sys.modules
     drawing, pdf = figures_of(sections)["bars"], io.BytesIO()

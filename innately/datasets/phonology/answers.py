@@ -15,7 +15,7 @@ _FAR = 3
 def answer_values(cells: list[str], yes: str | None, column: str) -> dict[str, float]:
     """What each different cell stands for: 1 for yes or chosen, 0 for no, a rating, or NaN.
 
-    A cell that is no answer is left out. Cells that could be misread together are refused.
+    Cells that could be misread are refused.
 
     Args:
         yes: The answer that means yes, if the answers are two codes of the user's.
@@ -30,6 +30,11 @@ def answer_values(cells: list[str], yes: str | None, column: str) -> dict[str, f
     words = {
         cell: float(said) for cell in given if cell not in numbers and (said := label_of(cell)) is not None
     }
+    for cell in (cell for cell in given if cell not in numbers and cell not in words):
+        raise InputError(
+            f"{quoted(cell)} in {quoted(column)} is not yes, no or a number. Empty any cell that is no "
+            "answer; or if the answers are two keys or codes, say which is yes, as in --set yes=j"
+        )
     _check_numbers(sorted(set(numbers.values())), bool(words), column)
     return blank | numbers | words
 

@@ -98,7 +98,8 @@ class LabTable:
         usual = self._usual(role)
         if usual and role == "word" and (spoken := find_column(self.frame, *PRONUNCIATIONS)):
             spaced = are_spaced(sample(self._cells(usual)), self.table.segment_names)
-            return usual if spaced or self._cells(usual) == self._cells(spoken) else spoken
+            counts = all(cell.isdecimal() or not cell for cell in self._cells(spoken))  # as of segments
+            return usual if spaced or counts or self._cells(usual) == self._cells(spoken) else spoken
         if usual:
             return usual
         found = filter(

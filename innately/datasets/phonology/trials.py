@@ -25,7 +25,6 @@ from innately.errors import InputError
 _PHASE = (
     "`exposure` or `test`; say what it stands for, as in --set phases.practice=skip (or =exposure, =test)"
 )
-_ANSWER = "yes, no or a number; if the answers are two keys or codes, name one, as in --set yes=j"
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,10 +159,9 @@ def trial_table(
 
 def read_answers(trials: TrialTable, column: str, yes: str | None = None) -> np.ndarray:
     """(test rows,) people's own answers: 1 for yes or chosen, 0 for no, a rating, or NaN."""
-    reader = _Reader(trials.frame, None)
-    reader.titles["answer"] = column
-    values = answer_values(reader.cells("answer", trials.test)[1], yes, column)
-    answers = reader.values("answer", values.get, _ANSWER, trials.test).astype(float)
+    codes, cells = texts(trials.frame[column][trials.test])
+    values = answer_values(cells, yes, column)
+    answers = np.array([values[cell] for cell in cells])[codes]
     choice = trials.choice[trials.test] + 1
     chosen = (choice > 0) & (np.bincount(choice, answers == 1) == 1)[choice]
     return np.where(chosen & np.isnan(answers), 0, answers)  # only the chosen row need be marked

@@ -133,8 +133,11 @@ def _panel(
 
 def fit_figure(fit: pd.DataFrame, learners: Sequence[str], label: str) -> Figure:
     """Each model's r, under any ceiling, and beside it the closest learner's lead. That learner is first."""
-    names = [textwrap.shorten(name, 50, placeholder="…") for name in fit["model"]]
-    drawing, panels = figure(1, 2, size=(7, 0.8 + 0.24 * len(fit)), sharey=True, gridspec_kw={"wspace": 0.06})
+    names = [textwrap.fill(name, 32, max_lines=2, placeholder="…") for name in fit["model"]]
+    height = 0.34 if any("\n" in name for name in names) else 0.24
+    drawing, panels = figure(
+        1, 2, size=(7, 0.8 + height * len(fit)), sharey=True, gridspec_kw={"wspace": 0.06}
+    )
     places, is_learner = np.arange(len(fit)), fit["model"].isin(learners).to_numpy()
     for axes, name in zip(panels, ("r", "lead"), strict=True):
         for chosen, style in ((is_learner, LEARNER), (~is_learner, CONTROL)):
@@ -152,6 +155,6 @@ def fit_figure(fit: pd.DataFrame, learners: Sequence[str], label: str) -> Figure
     add_legend(drawing, entries)
     panels[0].set_yticks(places, names)
     panels[0].set(xlabel=label, ylim=(len(fit) - 0.5, -0.5))
-    panels[1].set_xlabel(textwrap.fill(f"lead of {names[0]}, in r", 40))
+    panels[1].set_xlabel("closest learner's lead, in r")
     panels[1].tick_params(left=False)
     return drawing

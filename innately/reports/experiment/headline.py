@@ -68,11 +68,13 @@ def _with_interval(row: pd.Series, name: str, words: str = "") -> str:
 
 
 def _likeness(result: ExperimentResult, rows: pd.DataFrame) -> Iterator[str]:
-    best, others = rows.iloc[0], rows[rows["model"].isin(result.names)][1:].dropna(subset="r")
+    learners = rows[rows["model"].isin(result.names)].dropna(subset="r")
+    learners = learners.assign(model=[f"“{name}”" if "," in name else name for name in learners["model"]])
+    best, others = learners.iloc[0], learners[1:]
     subjects = f"{best['subjects']:,} participant{'s' * int(best['subjects'] != 1)}"
     fit = f"r = {_with_interval(best, 'r', '95% interval ')}"
     if np.isnan(best["r_low"]):
-        yield f"{best['model']} follows the answers of {subjects} at {fit}."
+        yield f"{best['model']} has {fit} with the answers of {subjects}."
         yield "That is too few participants or words for an interval, so no model can be called the closest."
         return
     whose = f"the answers of the {subjects}"
@@ -86,14 +88,14 @@ def _likeness(result: ExperimentResult, rows: pd.DataFrame) -> Iterator[str]:
             else "does not clearly follow"
         )
         yield f"The learner, {best['model']}, {follows} {whose}: {fit}."
-        yield _effects(result, best["model"]) if len(result.effects) else ""
+        yield _effects(result, rows["model"].iloc[0]) if len(result.effects) else ""
     elif not best["r_low"] > 0:
         yield f"No learner clearly follows {whose}; the nearest, {best['model']}, has {fit}."
     elif level.empty:
         yield f"Of the {len(result.names)} learners, {best['model']} is most like the {subjects}, at {fit}."
     else:
         rivals = joined(list(level["model"]), "or") if len(level) <= 2 else f"{len(level)} other learners"
-        yield f"{capital(whose)} do not tell {best['model']} from {rivals}; it comes first, at {fit}."
+        yield f"{capital(whose)} do not tell {best['model']} from {rivals}; the former has {fit}."
     if leads := [f"{row['model']} by {_with_interval(row, 'lead')}" for _, row in others[:2].iterrows()]:
         yield f"It leads {joined(leads)}."
     yield _beside_counting(result, rows)

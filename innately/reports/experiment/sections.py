@@ -101,10 +101,13 @@ def _likeness(result: ExperimentResult, whole: bool) -> Iterator[Part]:
     first = rows.iloc[0]
     caption = (
         f"Pearson's r between {first['answers']:,} answers and each model's probabilities, after the same "
-        "exposure as the participant's. The lead is the closest learner's r less the model's. "
-        f"The 95% intervals allow for the sampling of {first['subjects']:,} participants and of "
-        f"{first['words']:,} words, and those of a lead for picking the closest learner."
+        "exposure as the participant's. The lead is the closest learner's r less the model's."
     )
+    if np.isfinite(first["r_low"]):
+        caption += (
+            f" The 95% intervals allow for the sampling of {first['subjects']:,} participants and of "
+            f"{first['words']:,} words, and those of a lead for picking the closest learner."
+        )
     if whole:
         yield Plot(
             fit_figure(_first(result, rows), result.names, "r with participants' answers"),
