@@ -1,7 +1,7 @@
 """A listener of your own: an 80-band ear, sigmoid neurons with a bias, and the BCM rule.
 
-Run it as `python evolve_own_model.py`, which hears synthetic speech, or as
-`innately evolve --code evolve_own_model.py --set model=mine --corpus speech/english --out runs/mine`.
+Run it as `python evolve_own_model.py`, which hears synthetic speech, or with the settings of a preset:
+`innately evolve bcm --code evolve_own_model.py --set model=mine --set frontend= --out runs/mine`.
 """
 # ruff: noqa: RUF012
 
