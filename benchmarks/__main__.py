@@ -29,7 +29,11 @@ def main() -> None:
     )
     parser.add_argument("--brief", action="store_true", help="the papers' loops at one size each")
     parser.add_argument("--tiny", action="store_true", help="only see that the benchmarks still work")
+    features.add_arguments(parser)
     options = parser.parse_args()
+    os.environ.setdefault(
+        "XLA_PYTHON_CLIENT_PREALLOCATE", "false"
+    )  # commands share the GPU with this process
     print(", ".join(f"{name} {value}" for name, value in describe_machine().items()))
     if options.cpu_time:
         timing.clock = lambda: time.process_time() / cpu.threads()
@@ -43,10 +47,7 @@ def main() -> None:
         if "models" in options.only:
             kernels.other_models(options.tiny)
         if "features" in options.only:
-            corpus = options.corpus or features.write_synthetic_corpus(scratch / "speech")
-            features.studies(corpus.resolve(), scratch, options.tiny)
-            features.checkpoints(corpus.resolve(), scratch, options.tiny)
-            features.around(corpus.resolve(), scratch, options.tiny)
+            features.features(options, scratch)
 
 
 if __name__ == "__main__":

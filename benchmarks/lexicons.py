@@ -14,7 +14,7 @@ RESTARTS = 8, 1000
 WORK = 4e8  # updates, times gates, times hidden units squared: a few tenths of a second for us
 
 
-def _random_words() -> WordList:
+def random_words() -> WordList:
     """As long as Turkish words are."""
     table, random = read_features("hayes2009-english"), np.random.default_rng(0)
     lengths = np.clip(random.poisson(7.6, 20_000), 1, 22)
@@ -22,7 +22,7 @@ def _random_words() -> WordList:
 
 
 def next_segment(files: list[Path] | None, tiny: bool) -> None:
-    words = read_words(files[1], read_features(files[0])) if files else _random_words()
+    words = read_words(files[1], read_features(files[0])) if files else random_words()
     columns = "learner", "units", "restarts", "default", "best plain JAX", "ratio", "target"
     heading("Updates a second on a lexicon", *columns)
     cases = itertools.product(plain_words.CELLS.items(), TARGETS.items(), RESTARTS)

@@ -20,7 +20,10 @@ clock = time.perf_counter  # `--cpu-time` changes it
 WATCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+try:
+    subprocess.run(sys.argv[2:], stdout=sys.stderr, check=True, timeout=float(sys.argv[1]))
+except subprocess.TimeoutExpired:
+    sys.exit()
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
@@ -59,11 +62,14 @@ def time_jitted(function: Callable[..., Any], *arguments: Any, copies: int = 1) 
         return Timing(compiling, fastest(lambda: list(run())))
 
 
-def time_process(command: Sequence[str]) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in megabytes."""
-    done = subprocess.run([sys.executable, "-c", WATCHER, *command], capture_output=True, text=True)
+def time_process(command: Sequence[str], patience: float) -> tuple[float, float]:
+    """A command's seconds, and its peak memory in megabytes. After `patience` seconds it is killed."""
+    watched = [sys.executable, "-c", WATCHER, str(patience), *command]
+    done = subprocess.run(watched, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
+    if not done.stdout:
+        raise subprocess.TimeoutExpired(command, patience)
     seconds, kilobytes = map(float, done.stdout.split())
     return seconds, kilobytes / 1e3
 
