@@ -22,7 +22,7 @@ WAYS = {
     "first-step": "the same, until a study's first step is done",
     "saving": "the same, with a checkpoint every second, which is 60 times the default",
     "xla": "the command with `--engine xla`, and no cache",
-    "api": "a call that writes no run folder, once the libraries are imported",
+    "api": "a first call in this process, which writes no run folder",
     "api-again": "a second call",
     "api-xla": "a first call with `engine='xla'`",
 }
@@ -72,7 +72,7 @@ def features(options: argparse.Namespace, scratch: Path) -> None:
                 return
             chosen = TINY[name] if options.tiny else ways
             cells, memory = _measure(jobs(inputs, size)[name](), chosen, scratch / "out", options.patience)
-            row(name, *(cells.get(way, "") for way in ways), f"{memory / 1000:.1f} GB" if memory else "")
+            row(name, *(cells.get(way, "") for way in ways), f"{memory:,.0f} MB" if memory else "")
 
 
 def _measure(job: Job, ways: list[str], out: Path, patience: float) -> tuple[dict[str, str], float]:

@@ -61,7 +61,7 @@ def test_the_manuals_search_runs_and_is_known_again(tmp_path):
 
 
 def test_a_vector_moves_a_genome_along_its_directions():
-    config = configure(KINDS["evolve"], "strong", {})
+    config = configure(KINDS["evolve"], "covariance", {})
     origin, directions = take(innately.random_genomes(config, 1), 0), config.strategy.directions
     params, vector = (
         jax.tree.map(lambda x: x[0], params_of(config)),
