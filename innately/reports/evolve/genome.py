@@ -9,6 +9,7 @@ from matplotlib.colors import CenteredNorm, ListedColormap
 from innately.evo.frontend import input_hertz
 from innately.evo.genome import INPUT, ROLES, Genome, unit_subnetworks
 from innately.evo.genome_json import subnetwork_names
+from innately.evo.models import BUILT_IN
 from innately.evo.network import Network
 from innately.evo.plasticity import TERMS
 from innately.evo.probes.equations import rules_in_use
@@ -59,14 +60,14 @@ def wiring_plot(network: Network) -> Plot:
     blocks = np.ma.masked_equal(genome.connections[np.ix_(rows, columns)], 0)
     drawing, axes = _grid(network, rows, columns, times=True)
     used = np.unique(blocks.compressed())
-    if len(used) <= MOST_RULES and len(columns) <= MOST_NUMBERED:
+    if not len(used) or (len(used) <= MOST_RULES and len(columns) <= MOST_NUMBERED):
         shades = np.ma.masked_array(np.searchsorted(used, blocks), blocks.mask)
         _cells(axes, shades, cmap=ListedColormap(PALETTE), vmin=-0.5, vmax=MOST_RULES - 0.5)
         for row, column in zip(*blocks.nonzero(), strict=True):
             axes.text(column, row, blocks[row, column], ha="center", va="center", fontsize=8)
         meaning = "Its number is the rule that it learns by, and a blank is not connected."
     else:
-        varied = int(genome.rules[used - 1].std(axis=0).argmax()) if len(used) else 0
+        varied = _most_varied(network, used)
         genes = np.ma.masked_array(genome.rules[blocks.filled(1) - 1, varied], blocks.mask)
         term = f", of {TERMS[varied] or 1}" if network.has_papers_rule else ""
         image = _cells(axes, genes, cmap=DIVERGING, norm=CenteredNorm())
@@ -78,6 +79,12 @@ def wiring_plot(network: Network) -> Plot:
         "subnetwork along the bottom to one at the side."
     )
     return Plot(drawing, f"{caption} {meaning}", "wiring")
+
+
+def _most_varied(network: Network, used: np.ndarray) -> int:
+    """The coefficient in which these rules differ most. A rule's last numbers may be a unit's genes."""
+    model, spread = BUILT_IN.get(network.config.model), network.genome.rules[used - 1].std(axis=0)
+    return int(spread[: max(len(spread) - len(model.genes if model else ()), 1)].argmax())
 
 
 def _ends(genome: Genome) -> tuple[np.ndarray, np.ndarray]:
