@@ -31,8 +31,12 @@ def first_gap(config: EvolveConfig, candidates: int) -> int:
 def next_archived(done: int, gap: int) -> int:
     """The first generation after `done` on a schedule from 0, whose gaps grow to a fifth of the run so far.
 
-    So the cost of watching falls as a run goes on, however fast its device is.
+    So the cost of watching falls as a run goes on, however fast its device is. Two more generations come
+    within the first gap, where a code changes most.
     """
+    early = [0, *[number for number in ROUND_NUMBERS if number < gap][-2:]]
+    if done < early[-1]:
+        return min(generation for generation in early if generation > done)
     generation = 0
     while generation <= done:
         gap = max([gap, *(number for number in ROUND_NUMBERS if number <= generation / 5)])

@@ -113,6 +113,8 @@ def test_the_summary_opens_with_the_network_against_its_input(batch, error, word
     result = replace(batch[2], abx=batch[2].abx.assign(abx_whole=[error, 26, 50]))
     opening = summary(result)[0].parts[0]
     assert words in opening and ("strong" in opening) == hint
+    medians = result.runs.groupby(["learning_rate", "lives"]).abx_whole.median()
+    assert "from {:.1f}% (learning_rate {:g}, lives {:g})".format(medians.min(), *medians.idxmin()) in opening
 
 
 def test_test_speakers_never_touch_selection(alone):

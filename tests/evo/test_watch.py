@@ -172,7 +172,7 @@ def test_the_schedule_thins_out_and_is_the_same_from_wherever_a_slice_begins(gap
     schedule = [0]
     while schedule[-1] < 10**6:
         schedule.append(watch.next_archived(schedule[-1], gap))
-    assert watch.next_archived(-1, gap) == 0 and schedule[1] == gap and len(schedule) < 110
+    assert watch.next_archived(-1, gap) == 0 and gap in schedule[:4] and len(schedule) < 110
     for before, after in pairwise(schedule):
         assert after - before <= max(gap, before / 5) and watch.next_archived(after - 1, gap) == after
 

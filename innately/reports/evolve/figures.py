@@ -11,17 +11,17 @@ from innately.reports.evolve.finding import WHERE
 from innately.reports.page import COLOURS, Plot, figure
 
 WIDTH = 5.6  # inches: the text stays legible on a phone
-WINDOWS = 50
+WINDOWS = 30
 MOST_POINTS, MOST_ROWS, MOST_FINALISTS = len(COLOURS), 24, 60
 FLAT = 0.25  # of its greatest value: a curve that moves less has nothing to show
 GREY = "#8a9099"
 
 
 def abx_plot(result: EvolveResult) -> list[Plot]:
-    errors = result.abx[result.measure]
+    codes = named_codes(result)
+    names, errors = codes.code, codes[result.measure]
     if errors.isna().all():
         return []
-    names = code_names(result)
     groups = list(_points(result, result.runs, MOST_ROWS)) if len(result.runs) > 1 else []
     labels = [
         *names.str.replace(" (", "\n("),
@@ -64,16 +64,16 @@ def validation_plot(result: EvolveResult) -> list[Plot]:
 def history_plot(result: EvolveResult) -> Plot:
     drawing, axes = figure(size=(WIDTH, 2.9))
     if result.config.sweep:
-        key = " Each line is a population's mean." + _by_point(drawing, axes, result, "mean")
+        what, key = "Mean fitness", _by_point(drawing, axes, result, "mean")
     else:
         _curve(axes, smoothed(result, "best"), COLOURS[0], "the fittest genome")
         _curve(axes, smoothed(result, "mean"), COLOURS[1], "the population's mean")
         drawing.legend(loc="outside upper left", ncols=2)
-        key = _bands(result)
+        what, key = "Fitness", _bands(result)
     axes.set(ylabel="fitness")
     _along_generations(axes, result)
     return Plot(
-        drawing, f"Fitness on training speech, as selection saw it.{_smoothing(result)}{key}", "history"
+        drawing, f"{what} on training speech, as selection saw it.{_smoothing(result)}{key}", "history"
     )
 
 
@@ -109,11 +109,11 @@ def finalists_plot(result: EvolveResult) -> list[Plot]:
     return [Plot(drawing, caption, "finalists")]
 
 
-def code_names(result: EvolveResult) -> pd.Series:
+def named_codes(result: EvolveResult) -> pd.DataFrame:
+    """The table `abx` as it is shown, with the network's own input straight after it."""
+    codes = result.abx.sort_values("code", key=lambda code: ~code.isin([BEST, OWN_INPUT]), kind="stable")
     plain = PLAIN if result.network.hears_audio else "plain features"
-    return result.abx.code.replace(
-        {PLAIN: plain if OWN_INPUT in set(result.abx.code) else f"own input ({plain})"}
-    )
+    return codes.replace({"code": {PLAIN: plain if OWN_INPUT in set(codes.code) else f"own input ({plain})"}})
 
 
 def ranked_finalists(result: EvolveResult) -> pd.DataFrame:
@@ -157,7 +157,7 @@ def _by_point(drawing: Any, axes: Any, result: EvolveResult, column: str) -> str
         _curve(axes, curves[runs.run], colour, label)
     if result.config.sweep:
         columns = 2 if len(result.config.sweep) < 3 else 1
-        drawing.legend(loc="outside upper left", ncols=columns, fontsize=8)
+        drawing.legend(loc="outside lower center", ncols=columns, fontsize=8)
         drawing.set_figheight(drawing.get_figheight() + 0.17 * len(axes.lines) / columns)
     return _bands(result) + _first_points(result, MOST_POINTS)
 

@@ -22,8 +22,10 @@ def finding(result: EvolveResult) -> str:
     config = result.config
     is_papers = config.model == "paper" and not result.own_rule and not config.strategy.directions
     advice = STRONG if is_papers and network >= heard - CLEAR_POINTS else ""
-    gain = _gain_so_far(result) if result.so_far else _gain(network, errors[UNEVOLVED])
-    return " ".join(filter(None, [result.caveat, verdict, gain, advice]))
+    if result.so_far:
+        return f"{result.caveat} {verdict} {_gain_so_far(result)}".strip()
+    gain = _across_sweep(result) if config.runs > config.replicates else _gain(network, errors[UNEVOLVED])
+    return f"{verdict} {gain} {advice}".strip()
 
 
 def dissent(result: EvolveResult) -> list[str]:
@@ -45,6 +47,17 @@ def _compared(error: float, other: float) -> str:
 def _gain(network: float, unevolved: float) -> str:
     gained = "helped" if network < unevolved - CLEAR_POINTS else "did not help"
     return f"Evolution {gained}: unevolved genomes have an error of {unevolved:.1f}%."
+
+
+def _across_sweep(result: EvolveResult) -> str:
+    swept = sorted(result.config.sweep)
+    points = result.runs.groupby(swept, as_index=False)[result.measure].median().sort_values(result.measure)
+    low, high = (
+        f"{point[result.measure]:.1f}% ({', '.join(f'{name} {point[name]:g}' for name in swept)})"
+        for _, point in points.iloc[[0, -1]].iterrows()
+    )
+    median = "median " * (result.config.replicates > 1)
+    return f"Across the sweep, the {median}error runs from {low} to {high}."
 
 
 def _gain_so_far(result: EvolveResult) -> str:

@@ -105,12 +105,13 @@ def _grid(network: Network, rows: np.ndarray, columns: np.ndarray, *, times: boo
     genome, labels = network.genome, _labels(network)
     if times:
         labels = [f"{label}, {ms:.0f} ms" for label, ms in zip(labels, genome.time_constants, strict=True)]
-    height = 0.22 * np.clip(len(set(rows)), 6, MOST_LABELS) + (1.5 if times else 1.1)
+    height = 0.22 * np.clip(len(rows), 6, MOST_LABELS) + (1.5 if times else 1.1)
     drawing, axes = figure(size=(WIDTH, height))
     for axis, line, owners in ((axes.yaxis, axes.axhline, rows), (axes.xaxis, axes.axvline, columns)):
         numbers, starts, sizes = np.unique(owners, return_index=True, return_counts=True)
-        shown = slice(None, None, -(-len(numbers) // MOST_LABELS))
-        axis.set_ticks((starts + (sizes - 1) / 2)[shown], [labels[n] for n in numbers[shown]], fontsize=8)
+        middles = starts + (sizes - 1) / 2
+        shown = _spaced(middles, len(owners) / MOST_LABELS)
+        axis.set_ticks(middles[shown], [labels[n] for n in numbers[shown]], fontsize=8)
         for edge in np.flatnonzero(np.diff(genome.roles[owners])):
             line(edge + 0.5, color="black", lw=1)
     axes.tick_params(length=0)
@@ -119,6 +120,15 @@ def _grid(network: Network, rows: np.ndarray, columns: np.ndarray, *, times: boo
     only = {ROLES[role] for role in genome.roles[columns]} == {"input"}
     axes.set(xlabel="from the inputs" if only else "from", ylabel="to")
     return drawing, axes
+
+
+def _spaced(places: np.ndarray, least: float) -> list[int]:
+    """As many of these rising places as can lie so far apart."""
+    kept = [0]
+    for k, place in enumerate(places):
+        if place - places[kept[-1]] >= least:
+            kept.append(k)
+    return kept
 
 
 def _labels(network: Network) -> list[str]:

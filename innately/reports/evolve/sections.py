@@ -82,16 +82,18 @@ def _overview(result: EvolveResult) -> str:
     first, last = history.median(axis=1).iloc[[0, -1]]
     who = "One population" if runs == 1 else f"Each of {runs:,} populations"
     typically = "" if runs == 1 else " in the median population"
+    if not result.generation:
+        return f"{who} of {result.config.population:,} genomes has been scored, and none has bred yet."
     return (
         f"{who} of {result.config.population:,} genomes evolved for {result.generation:,} "
-        f"generations. Mean fitness went from {first:.3g} to {last:.3g}{typically}."
+        f"generations. Mean fitness went from {first:.3g} to about {last:.3g}{typically}."
     )
 
 
 def _errors(result: EvolveResult) -> list[str | Table]:
     if result.so_far or result.abx[result.measure].isna().all():
         return []
-    errors = _shown(result.abx).assign(code=figures.code_names(result))
+    errors = _shown(figures.named_codes(result))
     caption = f"ABX error for {result.held_out}. Lower is better, and chance is 50%."
     return [Table(errors, caption), *dissent(result), *_spread(result)]
 

@@ -9,11 +9,11 @@ WARNING = "This genome was evolved or tested on SYNTHETIC speech, which is much 
 
 
 def marked(sections: Sequence[Section], synthetic: bool) -> list[Section]:
-    """If the speech is synthetic, say so at the top, in every heading, and inside every figure."""
+    """If the speech is synthetic, say so after the finding, in every heading, and inside every figure."""
     if not synthetic:
         return list(sections)
     for part in (part for section in sections for part in section.parts if isinstance(part, Plot)):
         part.figure.suptitle("synthetic speech", x=0.99, ha="right", fontsize=9, color="#b3261e")
-    opening: list[str | Table | Plot] = [WARNING, *sections[0].parts]
+    opening: list[str | Table | Plot] = [*sections[0].parts[:1], WARNING, *sections[0].parts[1:]]
     first = replace(sections[0], parts=opening)
     return [replace(each, title=f"{each.title} (synthetic speech)") for each in (first, *sections[1:])]
