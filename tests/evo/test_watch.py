@@ -24,6 +24,7 @@ from innately.reports.evolve import figures
 from innately.reports.evolve.sections import sections, summary
 from innately.reports.page import plain_text
 from tests.evo.reference import live, run, toy_corpus
+from tests.released import folders
 
 SETTINGS = {
     "generations": 12,
@@ -138,6 +139,16 @@ def test_a_report_so_far_overwrites_nothing_of_the_users(watched, tmp_path):
         with pytest.raises(innately.InputError, match="already holds files"):
             innately.report(killed, out)
     assert (tmp_path / "run-so-far" / "history.csv").read_text() == "mine"
+
+
+def test_a_run_with_no_result_so_far_says_where_it_is(tmp_path):
+    runs = folders.unpack(tmp_path, 2)
+    before = files(runs)
+    with pytest.raises(innately.InputError, match=r"at 17 of 40 networks.*completes it$"):
+        innately.report(runs / "rnn-stopped")
+    with pytest.raises(innately.InputError, match="--generations 3 ends it there"):
+        innately.load(runs / "evolve-learner-stopped")
+    assert files(runs) == before
 
 
 def test_validation_speakers_have_no_say_in_selection_calibration_or_the_finalists():

@@ -10,7 +10,7 @@ STRONG = "The preset “strong” goes past the paper to find a better code: inn
 
 
 def finding(result: EvolveResult) -> str:
-    """Whether the network has earned anything over what its input units receive, and over chance genomes."""
+    """Whether the network has earned anything over what its input units receive, and what to set it beside."""
     errors = result.abx.set_index("code")[result.measure]
     network, heard = errors[BEST], errors[OWN_INPUT if OWN_INPUT in errors else PLAIN]
     if pd.isna(network - heard):
@@ -24,7 +24,8 @@ def finding(result: EvolveResult) -> str:
     advice = STRONG if is_papers and network >= heard - CLEAR_POINTS else ""
     if result.so_far:
         return f"{result.caveat} {verdict} {_gain_so_far(result)}".strip()
-    gain = _across_sweep(result) if config.runs > config.replicates else _gain(network, errors[UNEVOLVED])
+    unevolved = f"Genomes that have not evolved have an error of {errors[UNEVOLVED]:.1f}%."
+    gain = _across_sweep(result) if config.runs > config.replicates else unevolved
     return f"{verdict} {gain} {advice}".strip()
 
 
@@ -42,11 +43,6 @@ def _compared(error: float, other: float) -> str:
     if abs(error - other) <= CLEAR_POINTS:
         return "about as well as"
     return "better than" if error < other else "worse than"
-
-
-def _gain(network: float, unevolved: float) -> str:
-    gained = "helped" if network < unevolved - CLEAR_POINTS else "did not help"
-    return f"Evolution {gained}: unevolved genomes have an error of {unevolved:.1f}%."
 
 
 def _across_sweep(result: EvolveResult) -> str:
