@@ -10,7 +10,7 @@ STRONG = "The preset “strong” goes past the paper to find a better code: inn
 
 
 def finding(result: EvolveResult) -> str:
-    """Whether the network has earned anything over what its input units receive, and what to set it beside."""
+    """Whether the network has earned anything over what its input units receive."""
     errors = result.abx.set_index("code")[result.measure]
     network, heard = errors[BEST], errors[OWN_INPUT if OWN_INPUT in errors else PLAIN]
     if pd.isna(network - heard):
