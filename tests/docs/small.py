@@ -8,8 +8,8 @@ MOST = {
     "rnn": {"restarts": 2, "epochs": 40},
     "experiment": {"subjects": 2, "hidden": 2, "generations": 2},
     "evolve": {
-        "generations": 2, "replicates": 1, "population": 4, "children": 2, "lives": 1, "finalists": 1,
-        "final_trials": 2, "train_seconds": 1, "test_seconds": 1, "strategy.averaged": 2,
+        "generations": 2, "replicates": 1, "population": 4, "children": 2, "elite": 1, "lives": 1,
+        "finalists": 1, "final_trials": 2, "train_seconds": 1, "test_seconds": 1, "strategy.averaged": 2,
     },
     "evolve-learner": {
         "generations": 2, "population": 4, "lives": 2, "languages": 16, "random_learners": 4, "hidden": 2,
