@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import make_dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -106,7 +107,10 @@ def test_files_in_tables_out_and_the_report_again_without_the_files(cli, tmp_pat
     ]:
         path.unlink()
     assert cli("report", "run")[0] == 0
-    assert contents(tmp_path / "run") == before
+    after, page = contents(tmp_path / "run"), Path("report.html")
+    assert {path.suffix for path in after.keys() - before.keys()} == {".pdf", ".png"}
+    assert after[page].replace(b", .pdf, .png", b"") == before.pop(page).replace(b", .pdf, .png", b"")
+    assert before.items() <= after.items()
     assert "only a run of `innately evolve`" in cli("encode", "run", ".", "--out", "codes")[1]
     assert "has no generations" in cli("resume", "run", "--generations", 5)[1]
 
