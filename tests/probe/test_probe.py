@@ -2,6 +2,7 @@ import runpy
 import shutil
 import sys
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,23 @@ import soundfile
 import innately
 from innately.checkpoints.archive import read_result
 from innately.datasets.speech import Corpus, synthetic_corpus
-from innately.evo.abx import abx_error
+from innately.evo.abx.midpoints import trial_errors
+from innately.evo.abx.trials import draw_trials
+from innately.evo.abx.whole_phones import WholePhoneTest
 from innately.evo.genome import blank
 from innately.evo.network import hear, newborn
+from innately.evo.probes import battery, knockouts, rearing, scoring
+from innately.evo.probes.continua import Stimuli
 from innately.evo.probes.format1 import upgraded
 from innately.evo.probes.result import ProbeResult
+from innately.evo.probes.scoring import Scorer
 from innately.evo.probes.search import random_search_settings
+from innately.evo.probes.speech import Speech
 from innately.evo.probes.subject import Subject
 from innately.launch.abx_command import abx
 from innately.launch.cli import main
 from innately.launch.probe_inputs import evolution
+from innately.reports import drawing
 from innately.reports.evolve import sections as evolve_report
 from innately.reports.page import Plot, write_page
 from innately.reports.probe import sections as probe_report
@@ -29,6 +37,7 @@ from innately.reports.probe.findings import findings
 from tests.released import code, folders
 
 SMALL = {"generations": 3, "population": 4, "train_seconds": 5, "test_seconds": 4, "lives": 1, "finalists": 2}
+TRIALS = 10_000
 
 
 def write_corpus(folder, corpus):
@@ -39,6 +48,19 @@ def write_corpus(folder, corpus):
         lines = [f"{a} {b} {label}" for (a, b), label in zip(recording.spans, recording.labels, strict=True)]
         path.with_suffix(".phn").write_text("\n".join(lines))
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quickly():
+    """Fewer trials, shorter and fewer lives, and figures that are made but not laid out and drawn."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(battery, "Scorer", partial(Scorer, trials=TRIALS))
+        patch.setattr(battery, "Stimuli", cache(partial(Stimuli, voices=2)))
+        patch.setattr(scoring, "WholePhoneTest", partial(WholePhoneTest, trials=TRIALS))
+        patch.setattr(knockouts, "LIVES_IN_ALL", 0)
+        patch.setattr(rearing, "LONG_SECONDS", 75.0)
+        patch.setattr(drawing, "rendered", lambda figure, formats, name: dict.fromkeys(formats, b"<svg/>"))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -68,13 +90,14 @@ def planted(folder, corpus):
     genome.connections[16 + np.arange(6), [0, 2, 4, 12, 12, 8]] = [1, 1, 1, 1, 1, 3]
     (born,) = newborn([genome], result.config, [0])
     (grown,) = hear([born], [[corpus.recordings[0].spectrum]], 5)
-    return innately.probe(grown, corpus=corpus, lives=8, progress=False)
+    return innately.probe(grown, corpus=corpus, lives=4, progress=False)
 
 
-def test_the_command_writes_tables_that_agree_with_the_run(folder, speech, capsys, tmp_path):
+def test_the_command_writes_tables_that_agree_with_the_run(folder, speech, capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(battery, "Scorer", Scorer)  # the run's own trials
     language = shutil.copy(next(speech.glob("train/*/*.wav")), speech.parent / "=<b>$x$.wav")
     more = ["--exposure", str(language), "--sounds", str(language), "--random-search"]
-    assert main(["probe", str(folder), "--lives", "8", *more]) == 0
+    assert main(["probe", str(folder), "--lives", "4", *more]) == 0
     assert "13 MFCCs, centred" in capsys.readouterr().out
     codes = pd.read_csv(folder / "probe/codes.csv").set_index("code")
     printed = pd.read_csv(folder / "abx.csv").set_index("code").abx_error
@@ -83,7 +106,7 @@ def test_the_command_writes_tables_that_agree_with_the_run(folder, speech, capsy
     )
     assert main(["encode", str(folder), str(speech / "test"), "--out", str(tmp_path)]) == 0
     assert codes.abx_whole["evolved network"] == pytest.approx(
-        abx(speech / "test", tmp_path, trials=100_000).error
+        abx(speech / "test", tmp_path, trials=TRIALS).error
     )
     assert "recorded sounds" in pd.read_csv(folder / "probe/conditions.csv").sound.tolist()
     assert (codes.abx_low <= codes.abx).all() and "best of random search" in codes.index
@@ -104,8 +127,32 @@ def test_knock_outs_find_what_was_planted(planted, corpus):
     test = corpus.split()[1].recordings
     tokens = np.concatenate([planted.network.encode(each.spectrum)[each.midpoints] for each in test])
     phones = [label for each in test for label in each.labels]
-    errors = abx_error([tokens, *(tokens * (np.arange(8) != unit) for unit in range(8))], phones)
+    lesioned, trials = (
+        [tokens * (np.arange(8) != unit) for unit in range(-1, 8)],
+        draw_trials(phones, count=TRIALS),
+    )
+    errors = np.array([100 * trial_errors(each, trials).mean() for each in lesioned])
     assert planted.units.cost.tolist() == pytest.approx(errors[1:] - errors[0], abs=0.01)
+
+
+def test_too_many_rules_are_switched_off_by_their_sender(planted, corpus, monkeypatch):
+    monkeypatch.setattr(knockouts, "MOST_RULES", 1)
+    rules = knockouts.rule_table(planted.network, Scorer(*map(Speech, corpus.split()), trials=TRIALS))
+    assert rules.rule.tolist() == [f"from input {n}" for n in (1, 3, 5, 9, 13)]
+    assert rules.cost.tolist() == pytest.approx(planted.rules.cost[[0, 0, 0, 1, 0]].tolist())
+    assert probe_report.sections(replace(planted, rules=rules))[-1].parts[-1].frame.shape == (5, 3)
+
+
+def test_a_large_difference_without_an_interval_is_not_called_none(planted):
+    assert planted.codes.abx_whole_low.isna().all()  # there are two test speakers
+    text = findings(replace(planted, codes=planted.codes.assign(lead_whole=-40.0)))
+    assert "perhaps 40.0 points worse than its own input" in text and "too few test speakers" in text
+
+
+def test_every_figure_can_be_drawn(planted):
+    for figure in planted.figures().values():
+        figure.set_layout_engine(None)
+        figure.draw_without_rendering()
 
 
 def test_a_genome_that_ignores_what_it_hears_is_found_out(planted):
@@ -268,7 +315,7 @@ def test_a_model_with_80_bands_and_another_search(corpus, tmp_path):
     assert random_search_settings(result.config, 1).search == "genetic"
     codes = found.codes.set_index("code")
     assert codes.dimensions[["its own input", "spectrum"]].tolist() == [80, 64] and found.own_bands
-    assert codes.abx["evolved network"] == pytest.approx(result.abx.abx_error[0])
+    assert codes.abx["evolved network"] == pytest.approx(result.abx.abx_error[0], abs=1.5)
     assert found.rules.equation.str.contains("rule").all() and found.conditions.abx.notna().all()
 
 

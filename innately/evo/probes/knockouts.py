@@ -9,6 +9,7 @@ import pandas as pd
 
 from innately.evo.abx.resampling import Resampled
 from innately.evo.genome import INPUT, Genome, unit_subnetworks
+from innately.evo.genome_json import subnetwork_names
 from innately.evo.network import Network
 from innately.evo.probes import units
 from innately.evo.probes.equations import rules_in_use
@@ -18,13 +19,25 @@ from innately.evo.probes.scoring import Scorer
 
 LIVES_IN_ALL, LIVES_AT_ONCE = 256, 192
 FEWEST_LIVES, MOST_LIVES = 4, 16
+MOST_RULES = 128
 
 
 def rule_table(network: Network, scorer: Scorer) -> pd.DataFrame:
-    """A row per rule in use. Without it, its coefficients are zero through the same lives."""
+    """A row per rule in use. Without it, its coefficients are zero through the same lives.
+
+    If rules are too many to try one by one, a row is for all those of the blocks from one subnetwork.
+    """
     table = rules_in_use(network.genome, network.has_papers_rule)
+    groups = [np.array([number]) for number in table.rule]
+    if len(table) > MOST_RULES:
+        sent = dict(zip(subnetwork_names(network.genome), network.genome.connections.T, strict=True))
+        rows = [(f"from {name}", "", f"{(x > 0).sum()} blocks") for name, x in sent.items() if x.any()]
+        table, groups = (
+            pd.DataFrame(rows, columns=table.columns),
+            [x[x > 0] for x in sent.values() if x.any()],
+        )
     lives = int(np.clip(LIVES_IN_ALL // max(len(table), 1), FEWEST_LIVES, MOST_LIVES))
-    genomes = [network.genome, *(_without_rule(network, number) for number in table.rule)]
+    genomes = [network.genome, *(_without_rules(network, numbers) for numbers in groups)]
     whole, *lesioned = _errors(network, genomes, scorer, lives)
     costs = np.reshape([(each - whole).estimate() for each in lesioned], (-1, 3))
     return table.assign(lives=lives).join(pd.DataFrame(costs, columns=["cost", "cost_low", "cost_high"]))
@@ -70,9 +83,9 @@ def _output_rows(tokens: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def _without_rule(network: Network, number: int) -> Genome:
+def _without_rules(network: Network, numbers: np.ndarray) -> Genome:
     rules = network.genome.rules.copy()
-    rules[number - 1, : rules.shape[1] - len(network.equations().genes)] = 0  # the rest are a neuron's genes
+    rules[numbers - 1, : rules.shape[1] - len(network.equations().genes)] = 0  # the rest are a neuron's genes
     return network.genome._replace(rules=rules)
 
 

@@ -105,7 +105,8 @@ class ProbeResult(Illustrated, report="innately.reports.probe.sections"):
     boundaries: pd.DataFrame
     """For each `code` and `continuum`: the `rise` of position and the `share` of distance at the boundary."""
     rules: pd.DataFrame
-    """A row per `rule` in use: its `equation`, what it `governs`, and the `cost` of switching it off."""
+    """A row per `rule` in use: its `equation`, what it `governs`, and the `cost` of switching it off.
+    With more than 128 rules, a row is for all those of the blocks from one subnetwork."""
     units: pd.DataFrame
     """A row per output or hidden `unit`: its `state`, its activity, and the `cost` of removing it."""
     confusion: pd.DataFrame

@@ -49,7 +49,21 @@ def sections(found: RearResult) -> list[Section]:
 
 def _finding(found: RearResult) -> list[str]:
     text = f"{OPENINGS[found.verdict]} {_evidence(found)}" if len(found.verdicts) else ALONE
-    return [*filter(None, [found.caveat]), text, *[VOICES] * (found.verdict == ATTUNES)]
+    return list(filter(None, [found.caveat, text, VOICES * (found.verdict == ATTUNES), _named(found)]))
+
+
+def _named(found: RearResult) -> str:
+    """The verdict is on whole languages, so a contrast that was asked about gets its own sentence."""
+    rows = found.contrasts[found.contrasts.named & found.contrasts.p_holm.notna()]
+    if not len(rows):
+        return ""
+    clear = rows[rows.p_holm < 0.05].head(MOST_SHOWN)
+    said = [
+        f"In {x.language}, {str(x.contrast).replace(' ', '/')} is heard {abs(size):.1f} points "
+        f"{'better' if size > 0 else 'worse'} by its natives than by lives reared on {x.rearing}."
+        for x, size in zip(clear.itertuples(), clear.advantage, strict=True)
+    ]
+    return " ".join(said) or "No contrast that you named clearly depends on the rearing at that age."
 
 
 def _evidence(found: RearResult) -> str:

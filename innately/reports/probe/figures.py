@@ -31,7 +31,7 @@ def codes_plot(found: ProbeResult) -> Plot:
         "abx_across": "across speakers",
         "accuracy": "phone accuracy",
     }
-    codes = found.codes
+    codes = _within_percent(found.codes)
     titles = {name: title for name, title in titles.items() if codes[name].notna().any()}
     drawing, panels = figure(1, len(titles), size=(10.5, 1.2 + 0.24 * len(codes)), sharey=True)
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
@@ -42,7 +42,7 @@ def codes_plot(found: ProbeResult) -> Plot:
 
 
 def conditions_plot(found: ProbeResult) -> Plot:
-    conditions, seconds = found.conditions, found.network.config.train_seconds
+    conditions, seconds = _within_percent(found.conditions), found.network.config.train_seconds
     own = ~conditions.foreign
     untrained, speech = (conditions[own & (conditions.sound == sound)] for sound in (NOTHING, SPEECH))
     durations = pd.concat([untrained, speech]).drop_duplicates("seconds")
@@ -97,8 +97,10 @@ def continua_plot(found: ProbeResult) -> Plot:
 
 
 def costs_plot(found: ProbeResult) -> Plot:
-    rules = found.rules.assign(name=[f"rule {number}" for number in found.rules.rule])
-    tables = {"Switching a rule off": rules, "Removing a unit": found.units.assign(name=found.units.unit)}
+    rules = found.rules.assign(
+        name=[f"rule {n}" if isinstance(n, int) else n for n in found.rules.rule.tolist()]
+    )
+    tables = {"Switching rules off": rules, "Removing a unit": found.units.assign(name=found.units.unit)}
     longest = max(len(table) for table in tables.values())
     drawing, panels = figure(1, 2, size=(8.5, 1.3 + 0.22 * min(longest, MOST_COSTS)))
     for axes, (title, table) in zip(panels, tables.items(), strict=True):
@@ -116,6 +118,11 @@ def costs_plot(found: ProbeResult) -> Plot:
         caption + (f" The {MOST_COSTS} dearest are drawn." if longest > MOST_COSTS else ""),
         "knockouts",
     )
+
+
+def _within_percent(table: pd.DataFrame) -> pd.DataFrame:
+    """With few speakers, an interval can reach past what is possible."""
+    return table.assign(**table.filter(regex="^(abx|accuracy)").clip(0, 100))
 
 
 def _dots(axes: Any, table: pd.DataFrame, name: str, labels: Sequence[str], colours: Any) -> None:

@@ -32,6 +32,7 @@ def _quality(found: ProbeResult) -> str:
         RANDOM_SEARCH: "the best of a random search",
         yardstick: f"the best yardstick ({yardstick})",
     }
+    interval = codes[f"abx{kind}_low"][NETWORK]
     *first, last = (
         f"{_standing(codes.loc[code], f'lead{kind}')} {phrase}"
         for code, phrase in rivals.items()
@@ -39,14 +40,15 @@ def _quality(found: ProbeResult) -> str:
     )
     return (
         f"The network's ABX error on {tokens} is {errors[NETWORK]:.1f}%, which is {', '.join(first)} and "
-        f"{last}."
+        f"{last}." + " There are too few test speakers for an interval." * bool(np.isnan(interval))
     )
 
 
 def _standing(code: pd.Series, lead: str) -> str:
-    if code[f"{lead}_low"] > 0 or code[f"{lead}_high"] < 0:
-        return f"{abs(code[lead]):.1f} points {'better' if code[lead] > 0 else 'worse'} than"
-    return "not clearly different from"
+    if code[f"{lead}_low"] <= 0 <= code[f"{lead}_high"] and abs(code[lead]) < MARGIN:
+        return "not clearly different from"
+    doubt = "perhaps " * (not (code[f"{lead}_low"] > 0 or code[f"{lead}_high"] < 0))
+    return f"{doubt}{abs(code[lead]):.1f} points {'better' if code[lead] > 0 else 'worse'} than"
 
 
 def _need_of_speech(found: ProbeResult) -> str:

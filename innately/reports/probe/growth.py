@@ -28,7 +28,7 @@ def development_plot(found: RearResult) -> Plot:
         for name, colour, marker in zip(rearings, cycle(COLOURS), cycle(MARKERS))
     }
     columns = 1 + (len(rearings) > 1)
-    size = 6.6, 0.9 + 1.9 * len(tests) + 0.1 * len(rearings)
+    size = 6.6, 0.9 + 2.0 * len(tests) + 0.1 * len(rearings)
     drawing, panels = figure(len(tests), columns, size=size, squeeze=False)
     for (title, rows), (left, *right) in zip(tests, panels, strict=True):
         for rearing, own in rows.groupby("rearing", sort=False):
@@ -83,6 +83,7 @@ def _age_axis(axes: Any, found: RearResult) -> None:
     """Logarithmic after the first snapshot, so that birth has a place."""
     ages = sorted(set(found.errors.age))
     axes.set_xscale("symlog", linthresh=ages[1], linscale=0.45)
+    axes.set_xlim(-0.2 * ages[1], 1.2 * ages[-1])
     shown = ages[:: -(-len(ages) // MOST_TICKS)]
     axes.set_xticks(shown, [f"{age:g}" for age in shown])
     axes.set_xticks([], minor=True)

@@ -8,7 +8,7 @@ from innately.evo.probes.result import (
     NETWORK,
     ProbeResult,
 )
-from innately.reports.evolve.genome import SYMBOLS, wiring_plot
+from innately.reports.evolve.genome import MOST_RULES, SYMBOLS, wiring_plot
 from innately.reports.evolve.sections import ABX
 from innately.reports.evolve.synthetic import marked
 from innately.reports.page import Plot, Section, Table
@@ -29,7 +29,8 @@ JUDGING = (
     "Each claim has tests and controls, whose criteria are fixed in the code. A criterion is met if the "
     "whole interval meets it, and missed if none of it does. A claim held if all were met, and failed if a "
     f"test was missed. A difference of less than {MARGIN:g} point of ABX error counts as none. "
-    f"A network needs speech if every noise gives it less than {NOISE_SHARE:.0%} of what speech does."
+    f"A network needs speech if every noise gives it less than {NOISE_SHARE:.0%} of what speech does. "
+    "Claim 2 tests one language alone; `innately rear` tests each, and at each age."
 )
 
 
@@ -145,7 +146,12 @@ def _claims(found: ProbeResult) -> Section:
 
 
 def _knockouts(found: ProbeResult) -> list[Table | Plot]:
-    rules = found.rules[["rule", "equation", "governs"]].assign(cost=with_interval(found.rules, "cost"))
+    many = len(found.rules) > MOST_RULES
+    shown = found.rules.nlargest(MOST_RULES, "cost") if many else found.rules
+    has_equations = bool(shown.equation.any())
+    rules = shown[["rule", *["equation"] * has_equations, "governs"]].assign(
+        cost=with_interval(shown, "cost")
+    )
     activity = found.units[["mean", "deviation"]].round(3).add_prefix("activity: ")
     units = found.units[["unit", "state"]].join(activity).assign(cost=with_interval(found.units, "cost"))
     states = (
@@ -153,5 +159,9 @@ def _knockouts(found: ProbeResult) -> list[Table | Plot]:
         "duplicate follows or mirrors an earlier one. The cost is the points of ABX error that removing the "
         "unit adds."
     )
-    cost = " The cost is the points of ABX error that switching the rule off adds."
-    return [correlation_plot(found), Table(units, states), costs_plot(found), Table(rules, SYMBOLS + cost)]
+    caption = (
+        f"{SYMBOLS} " * (has_equations and found.network.config.model == "paper")
+        + "The cost is the points of ABX error that switching a row's rules off adds."
+        + f" These are the {MOST_RULES} dearest, and rules.csv has all {len(found.rules)}." * many
+    )
+    return [correlation_plot(found), Table(units, states), costs_plot(found), Table(rules, caption)]
