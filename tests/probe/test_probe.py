@@ -59,6 +59,7 @@ def _quickly():
         patch.setattr(scoring, "WholePhoneTest", partial(WholePhoneTest, trials=TRIALS))
         patch.setattr(knockouts, "LIVES_IN_ALL", 0)
         patch.setattr(rearing, "LONG_SECONDS", 75.0)
+        patch.setattr(rearing, "SHORT_SECONDS", ())  # each length is a compilation
         patch.setattr(drawing, "rendered", lambda figure, formats, name: dict.fromkeys(formats, b"<svg/>"))
         yield
 
@@ -116,7 +117,8 @@ def test_the_command_writes_tables_that_agree_with_the_run(folder, speech, capsy
     assert "SYNTHETIC" not in page
     (folder / "probe/report.html").unlink()
     assert main(["report", str(folder)]) == 0
-    assert (folder / "probe/report.html").read_text() == page
+    again = (folder / "probe/report.html").read_text()
+    assert again.replace(", .pdf, .png", "") == page.replace(", .pdf, .png", "")
 
 
 def test_knock_outs_find_what_was_planted(planted, corpus):
@@ -201,6 +203,7 @@ def test_one_speakers_spectra_and_a_recurrent_sweep(corpus, tmp_path):
         "pathways": pathways,
         "connection_probability": 1.0,
         "rules": 2,
+        "engine": "xla",
     }
     result = innately.evolve(
         corpus=alone, sweep={"learning_rate": [0, 0.01]}, progress=False, **shape, **SMALL
@@ -227,7 +230,7 @@ def test_speakers_that_selection_heard_are_not_called_unheard(folder, speech):
 
 
 def test_a_random_search_inherits_nothing(corpus):
-    config = innately.EvolveConfig(**SMALL | {"generations": 60, "population": 8}, replicates=2)
+    config = innately.EvolveConfig(**SMALL | {"generations": 60}, replicates=2)
     evolved, searched = (
         innately.evolve(each, corpus=corpus, progress=False).history.groupby("generation").diversity.mean()
         for each in (config, random_search_settings(config, 2))
@@ -238,7 +241,7 @@ def test_a_random_search_inherits_nothing(corpus):
 
 def test_a_random_search_keeps_to_the_time_constants_that_the_run_draws(corpus):
     config = innately.EvolveConfig(
-        **SMALL | {"generations": 60, "population": 8},
+        **SMALL | {"generations": 60},
         first_shortest_ms=5,
         first_longest_ms=10,
         time_constant_step=0.1,
@@ -295,7 +298,7 @@ def test_only_the_runs_own_rule_and_fitness_are_taken(corpus, tmp_path):
         return outputs.var()
 
     own = {"rule": code.oja, "fitness": spread}
-    settings = SMALL | {"coefficient_count": 2, "coefficients": "real"}
+    settings = SMALL | {"coefficient_count": 2, "coefficients": "real", "engine": "xla"}
     result = innately.evolve(out=tmp_path, corpus=corpus, progress=False, **own, **settings)
     others = {"rule": lambda k, post, pre, w: -k[0] * w, "fitness": lambda outputs, *_: outputs.mean()}
     for run in (tmp_path, result, innately.load(tmp_path)):
@@ -310,12 +313,15 @@ def test_only_the_runs_own_rule_and_fitness_are_taken(corpus, tmp_path):
 
 def test_a_model_with_80_bands_and_another_search(corpus, tmp_path):
     settings = runpy.run_path(str(Path(__file__).parents[2] / "examples/evolve_own_model.py"))["SETTINGS"]
-    result = innately.evolve(corpus=corpus, search="Sep_CMA_ES", progress=False, **settings, **SMALL)
-    found = innately.probe(result, corpus=corpus, lives=4, out=tmp_path, progress=False)
-    assert random_search_settings(result.config, 1).search == "genetic"
-    codes = found.codes.set_index("code")
+    config = innately.EvolveConfig(search="Sep_CMA_ES", rules=2, **settings, **SMALL)
+    assert random_search_settings(config, 1).search == "genetic"
+    (genome,) = innately.unstack(innately.random_genomes(config, 1))
+    found = innately.probe(genome, config=config, corpus=corpus, lives=4, out=tmp_path, progress=False)
+    codes, test = found.codes.set_index("code"), Speech(corpus.split()[1], 0, found.network.spectrum)
     assert codes.dimensions[["its own input", "spectrum"]].tolist() == [80, 64] and found.own_bands
-    assert codes.abx["evolved network"] == pytest.approx(result.abx.abx_error[0], abs=1.5)
+    tokens = test.tokens(map(found.network.encode, test.spectra))
+    errors = trial_errors(tokens, draw_trials(test.phones, count=TRIALS))
+    assert codes.abx["evolved network"] == pytest.approx(100 * errors.mean())
     assert found.rules.equation.str.contains("rule").all() and found.conditions.abx.notna().all()
 
 

@@ -78,7 +78,10 @@ def _judge(pair: Pair, figures: Mapping[str, float], p: float) -> tuple[str, str
     if figures["interaction_high"] <= MARGIN:
         return DOES_NOT, f"The interaction is clearly under {MARGIN:g} point."
     if not figures["interaction_low"] > MARGIN:
-        return UNCLEAR, f"The interaction is not clearly over {MARGIN:g} point, nor clearly under."
+        return UNCLEAR, (
+            f"The interaction is neither clearly over {MARGIN:g} point nor clearly under. More lives, trials "
+            "or test speech would narrow it."
+        )
     for name, language, other in (
         ("advantage", pair.language, pair.other),
         ("other_advantage", pair.other, pair.language),
