@@ -203,7 +203,6 @@ def test_one_speakers_spectra_and_a_recurrent_sweep(corpus, tmp_path):
         "pathways": pathways,
         "connection_probability": 1.0,
         "rules": 2,
-        "engine": "xla",
     }
     result = innately.evolve(
         corpus=alone, sweep={"learning_rate": [0, 0.01]}, progress=False, **shape, **SMALL

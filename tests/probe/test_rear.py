@@ -42,6 +42,12 @@ def test_a_genome_that_attunes_is_found_to(attuned):
     assert last.contrast.item() == "l r" and last.advantage_low.item() > 0 and last.p_holm.item() < 0.05
 
 
+def test_contrasts_are_corrected_over_every_language_and_rearing(attuned):
+    for named, comparisons in {True: 2 * 2, False: 9 * 2 * 2}.items():
+        rows = attuned.contrasts[attuned.contrasts.named == named].dropna(subset="p")
+        assert len(rows) == comparisons and rows.p_holm.min() == pytest.approx(comparisons * rows.p.min())
+
+
 def test_a_genome_that_only_matures_is_not(two):
     found = innately.rear(maturer(), two, switches=[("low", "high", 2)], **QUICK)
     errors = found.errors.groupby("age").error.mean()

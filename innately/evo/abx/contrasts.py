@@ -9,7 +9,7 @@ from innately.datasets.items import Items
 from innately.datasets.speech import Recording
 from innately.evo.abx.resampling import Jackknife, Resampled
 from innately.evo.abx.trials import FEWEST_TOKENS, Speakers, Triplets, draw_trials, errors_of, grouped, ranges
-from innately.evo.abx.warping import WholeTokens
+from innately.evo.abx.warping import Pairs, WholeTokens
 
 FEWEST_SPEAKERS, MOST_GROUPS, STRETCHES = 4, 40, 20
 MOST_TRIALS = 2_000_000
@@ -50,6 +50,7 @@ class ContrastTest:
             (str(phones[first[which[0]]]), str(phones[second[which[0]]])): which
             for which in (grouped(first * len(phones) + second) if len(first) else [])
         }
+        self._pairs: dict[tuple[int, ...], Pairs] = {}
         starts, ends = items.frames().T
         self._spans = np.stack([(ends - starts).cumsum() - (ends - starts), (ends - starts).cumsum()], axis=1)
         by_file = zip(items.by_file(starts), items.by_file(ends), recordings, strict=True)
@@ -57,9 +58,11 @@ class ContrastTest:
 
     def errors(self, code: np.ndarray) -> np.ndarray:
         """Each trial's error, from `(lives, frames, dimensions)`: the frames `at`, end to end."""
-        offsets = np.arange(len(self.trials.x)) % len(code) * len(self._spans)
         tokens = WholeTokens(code, [self._spans] * len(code))
-        return errors_of(*tokens.distances(Triplets(*(numbers + offsets for numbers in self.trials))))
+        if code.shape not in self._pairs:
+            offsets = np.arange(len(self.trials.x)) % len(code) * len(self._spans)
+            self._pairs[code.shape] = tokens.pairs(Triplets(*(numbers + offsets for numbers in self.trials)))
+        return errors_of(*tokens.measure(self._pairs[code.shape]))
 
     def overall(self, errors: np.ndarray, lives: int) -> Resampled:
         """The mean over contrasts of `(..., trials)` errors, in percent."""

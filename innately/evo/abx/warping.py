@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,6 +23,15 @@ NO_PATH = 1 << 62
 
 _FIT = Chebyshev.interpolate(lambda versine: np.arccos(1 - versine) / np.sqrt(versine), 5, domain=[0, 1])
 _SERIES = _FIT.convert(kind=Polynomial).coef.astype(np.float32)
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs of tokens, the shorter first; each trial's two `place`s among them; and their blocks."""
+
+    first: np.ndarray
+    second: np.ndarray
+    place: np.ndarray
+    blocks: list[np.ndarray]
 
 
 class WholeTokens:
@@ -50,19 +60,28 @@ class WholeTokens:
 
     def distances(self, trials: Triplets) -> np.ndarray:
         """`(2, trials)`: the distance of X from A, and from B, in radians."""
+        return self.measure(self.pairs(trials))
+
+    def pairs(self, trials: Triplets) -> Pairs:
+        """The work that trials need. It serves any code with these tokens and dimensions."""
         ends = np.concatenate([trials.a, trials.b]), np.tile(trials.x, 2)
         count = len(self._lengths)
         pairs, place = np.unique(np.minimum(*ends) * count + np.maximum(*ends), return_inverse=True)
         first, second = np.divmod(pairs, count)
         swapped = self._lengths[first] > self._lengths[second]
         first, second = np.where(swapped, second, first), np.where(swapped, first, second)
-        distances = np.empty(len(pairs))
+        return Pairs(first, second, place, list(self._blocks(first, second)))
+
+    def measure(self, pairs: Pairs) -> np.ndarray:
+        """The `distances` of the trials from which these pairs came."""
+        first, second, place, blocks = pairs
+        distances = np.empty(len(first))
 
         def measure(block: np.ndarray) -> None:
             distances[block] = self._warp(first[block], second[block])
 
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-            list(pool.map(measure, self._blocks(first, second)))
+            list(pool.map(measure, blocks))
         return distances[place].reshape(2, -1)
 
     def _blocks(self, first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:

@@ -75,7 +75,7 @@ def rear_subject(
         errors=pd.concat(
             [_error_table(n, x, list(rearings), plan) for n, x in overall.items()], ignore_index=True
         ),
-        contrasts=pd.concat(contrasts, ignore_index=True),
+        contrasts=_corrected(pd.concat(contrasts, ignore_index=True)),
         languages=_language_table(languages, corpora, subject),
         lives=plan.lives,
         switches={str(each): each.age for each in plan.switches},
@@ -159,12 +159,16 @@ def _contrast_table(
         _figures(each, each[:, [own]], axes),
         np.array([x in language.named for x in test.contrasts]),
     )
-    last = Spread.of_sum((each - each[:, [own]])[:, :, -1]).p_above(0)
-    p_values, adjusted = 2 * np.minimum(last, 1 - last), np.full(each.lives.shape[:-1], np.nan)
-    for rearing, family in product(set(range(len(rearings))) - {own}, (named, ~named)):
-        adjusted[family, rearing, -1] = holm(p_values[family, rearing])
-    counts, cells = [len(trials) for trials in test.contrasts.values()], adjusted[0].size
-    return table.assign(p_holm=adjusted.ravel(), named=named.repeat(cells), trials=np.repeat(counts, cells))
+    above = Spread.of_sum(each - each[:, [own]]).p_above(0).ravel()
+    compared = (table.age == plan.ages[-1]) & (table.rearing != name)
+    counts, cells = [len(trials) for trials in test.contrasts.values()], len(rearings) * len(plan.ages)
+    p_values = np.where(compared, 2 * np.minimum(above, 1 - above), np.nan)
+    return table.assign(named=named.repeat(cells), trials=np.repeat(counts, cells), p=p_values)
+
+
+def _corrected(contrasts: pd.DataFrame) -> pd.DataFrame:
+    """Every comparison in every language is one family, and those that were named beforehand another."""
+    return contrasts.assign(p_holm=contrasts.groupby("named").p.transform(holm))
 
 
 def _interaction_table(pairs: Sequence[Pair], ages: Sequence[float]) -> pd.DataFrame:

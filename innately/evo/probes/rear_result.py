@@ -43,8 +43,8 @@ class RearResult(Illustrated, report="innately.reports.probe.development"):
     errors: pd.DataFrame
     """The `error` and `advantage` for each test `language`, `rearing` and `age`, averaged over contrasts."""
     contrasts: pd.DataFrame
-    """The same for each `contrast`. At the last age, `p_holm` is the advantage's two-sided p-value, corrected
-    over the language's contrasts. Those that you `named` are corrected apart, and have more `trials`."""
+    """The same for each `contrast`. At the last age, `p` is the advantage's two-sided p-value, and `p_holm`
+    is corrected over all such rows. Those that you `named` are corrected apart, and have more `trials`."""
     languages: pd.DataFrame
     """A row per `language` or sound: how much of it the lives heard, and what it was tested on."""
     lives: int

@@ -34,9 +34,9 @@ ALONE = "Only one language has labels, so attunement cannot be told from a bette
 
 def summary(found: RearResult) -> list[Section]:
     """What was found, and the errors at the last age."""
-    return marked(
-        [Section(FOUND, [*_finding(found), _last_errors(found), *_cautions(found)])], found.synthetic
-    )
+    pairs = [_verdict_table(found)] if len(found.verdicts) > 1 else []
+    parts: list[str | Table | Plot] = [*_finding(found), *pairs, _last_errors(found), *_cautions(found)]
+    return marked([Section(FOUND, parts)], found.synthetic)
 
 
 def sections(found: RearResult) -> list[Section]:
@@ -63,7 +63,7 @@ def _named(found: RearResult) -> str:
         f"{'better' if size > 0 else 'worse'} by its natives than by lives reared on {x.rearing}."
         for x, size in zip(clear.itertuples(), clear.advantage, strict=True)
     ]
-    return " ".join(said) or "No contrast that you named clearly depends on the rearing at that age."
+    return " ".join(said) or "No contrast that you named clearly depends on the rearing."
 
 
 def _evidence(found: RearResult) -> str:
@@ -85,9 +85,8 @@ def _evidence(found: RearResult) -> str:
 
 def _last_errors(found: RearResult) -> Table:
     named = found.contrasts[found.contrasts.named]
-    rows = pd.concat(
-        [named.assign(contrast=named.contrast.str.replace(" ", "/")), found.errors.assign(contrast="all")]
-    )
+    named = named.assign(contrast=named.contrast.str.replace(" ", "/"))
+    rows = pd.concat([found.errors.assign(contrast="all"), named])
     last = rows[rows.age == rows.age.max()]
     births = rows[(rows.age == 0) & (rows.rearing == rows.language)].set_index(["language", "contrast"]).error
     table = pd.DataFrame(
@@ -108,18 +107,24 @@ def _last_errors(found: RearResult) -> Table:
     return Table(table, caption)
 
 
-def _verdicts(found: RearResult) -> list[str | Table | Plot]:
+def _verdict_table(found: RearResult) -> Table:
     rows = found.verdicts
     labels = {
         "interaction": "interaction",
         "growth": "its growth",
-        "advantage": "advantage in the first",
+        "advantage": "in the first",
         "other_advantage": "in the second",
     }
     table = pd.DataFrame({"pair": rows.language + " and " + rows.other, "verdict": rows.verdict})
     table = table.assign(**{label: with_interval(rows, name) for name, label in labels.items()})
-    unclear = [f"{x.language} and {x.other}: {x.reason}" for x in rows.itertuples() if x.verdict == UNCLEAR]
-    return [Table(table, "In points of ABX error, with 95% intervals."), *unclear, interaction_plot(found)]
+    return Table(table, "The interaction and the two native advantages, in points with 95% intervals.")
+
+
+def _verdicts(found: RearResult) -> list[str | Table | Plot]:
+    unclear = found.verdicts[found.verdicts.verdict == UNCLEAR]
+    pairs = (unclear.language + " and " + unclear.other).groupby(unclear.reason, sort=False)
+    reasons = [f"For {'; '.join(names)}: {reason}" for reason, names in pairs]
+    return [_verdict_table(found), *reasons, interaction_plot(found)]
 
 
 def _contrasts(found: RearResult) -> list[Section]:
@@ -129,7 +134,7 @@ def _contrasts(found: RearResult) -> list[Section]:
     clear = rows[rows.p_holm < 0.05]
     text = (
         f"At the last age, natives were compared with other rearings {len(rows):,} times, one contrast at a "
-        f"time. After Holm's correction over each language's contrasts, the natives did better in "
+        f"time. After Holm's correction for so many comparisons, the natives did better in "
         f"{(clear.advantage > 0).sum():,} and worse in {(clear.advantage < 0).sum():,}. An advantage on one "
         "contrast is not attunement, since the other rearing may teach less of everything. A contrast that "
         "you did not name has few trials, so only a large difference shows. contrasts.csv has them all."
