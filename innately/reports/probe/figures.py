@@ -26,14 +26,12 @@ MOST_COSTS = 24
 def codes_plot(found: ProbeResult) -> Plot:
     titles = {
         "abx_whole": "ABX, whole phones",
-        "abx": "at midpoints",
-        "abx_within": "within speakers",
-        "abx_across": "across speakers",
+        "abx": "ABX, midpoints",
         "accuracy": "phone accuracy",
     }
     codes = _within_percent(found.codes)
     titles = {name: title for name, title in titles.items() if codes[name].notna().any()}
-    drawing, panels = figure(1, len(titles), size=(10.5, 1.2 + 0.24 * len(codes)), sharey=True)
+    drawing, panels = figure(1, len(titles), size=(7.5, 1.2 + 0.24 * len(codes)), sharey=True)
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         _dots(axes, codes, name, codes.code, [CODE_COLOURS.get(code, GREY) for code in codes.code])
         axes.axvline(codes[name][codes.code == NETWORK].item(), color=ORANGE, lw=0.6, ls="--")

@@ -126,7 +126,7 @@ def _verdicts(found: ProbeResult) -> list[str]:
 
 def _claims(found: ProbeResult) -> Section:
     checks = found.checks.assign(value=with_interval(found.checks, "value", 2))
-    checks = checks[["claim", "role", "measure", "value", "criterion", "outcome"]]
+    checks = checks[["claim", "measure", "outcome", "value", "criterion", "role"]]
     boundaries = found.boundaries.assign(share=with_interval(found.boundaries, "share", 2))
     shares = boundaries.pivot(index="continuum", columns="code", values="share").reset_index()
     shares_caption = (
@@ -135,7 +135,7 @@ def _claims(found: ProbeResult) -> Section:
         "continua."
     )
     parts: list[str | Table | Plot] = [
-        Table(found.claims.rename(columns={"text": "the paper says"})),
+        *_verdicts(found),
         JUDGING,
         Table(checks, EVIDENCE),
         conditions_plot(found),
