@@ -8,7 +8,7 @@ the package takes no time, starts no device and changes no setting of JAX.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "datasets.phonology": ("FeatureTable", "WordList", "read_features", "read_words"),
