@@ -24,7 +24,7 @@ MEASURED = [page for page in PAGES if page.stem.startswith(("findings", "speed")
 """Their commands need other people's data, or repeat those of other pages at full size."""
 NOT_RUN = ("corpus download", "doctor")
 """One needs the network, and the other starts processes. Both have tests of their own."""
-SLOW = ("probe", "strong", "evolve-learner")
+SLOW = ("probe", "strong")
 SMALL_OPTIONS = {
     "probe": ["--lives", "4"],
     "abx": ["--trials", "1000"],
