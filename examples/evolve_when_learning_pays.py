@@ -1,7 +1,7 @@
 """How much must lives vary before a learned code beats the best innate one?
 
 Run it as `python evolve_when_learning_pays.py speech/english`, with any further corpora after that. Each kind
-of variation is one batch for the preset `tuning` and one for its rival `innate`. It needs a GPU, or hours.
+of variation is one batch for the preset `tuning` and one for its rival `innate`.
 """
 
 import sys
@@ -12,16 +12,16 @@ from scipy import stats
 import innately
 
 DOSES = {
-    "ear_shift": {"ear_shift": [0, 4, 8, 16, 32]},
-    "ear_gain": {"ear_gain": [1.5, 2, 4, 8]},
-    "snr_spread": {"snr": 20, "snr_spread": [0, 20]},
+    "gain": {"ear_gain": [1, 2, 4]},
+    "shift": {"ear_shift": [16, 32]},
+    "noise": {"snr": 20, "snr_spread": 20},
 }
 CONDITIONS = {"innate": ["speech", "input", "components"], "tuning": ["speech", "swapped", "pulsed noise"]}
 
 
 def errors(preset, corpus, vary, **settings):
     """Each evolution's whole-phone ABX errors on unheard speakers, in fresh lives."""
-    result = innately.evolve(preset, corpus=corpus, vary=vary, **{"replicates": 6} | settings)
+    result = innately.evolve(preset, corpus=corpus, vary=vary, **{"replicates": 4} | settings)
     return innately.varied_lives(result, corpus, conditions=CONDITIONS[preset]).rename(
         columns={"speech": preset}
     )
