@@ -20,6 +20,7 @@ OPTIMISED = (
     "engine/test_scan.py",
     "evo/test_strong.py",
     "evo/test_study.py",
+    "evo/test_variation.py",
     "experiment/test_subjects.py",
     "launch/test_processes.py",
     "rnn/test_study.py",

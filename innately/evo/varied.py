@@ -93,7 +93,7 @@ def varied_lives(
             found = _input(senses, questions, ear.bands) - resting(config.frontend)
             if condition == INPUT:
                 return found
-            axes = _components(np.asarray(_input(senses, speech, ear.bands)), simulator.packing.outputs)
+            axes = _components(_input(senses, speech, ear.bands), simulator.packing.outputs)
             return jnp.matmul(found, axes, precision="highest")
         lent = jax.tree.map(lambda x: jnp.roll(x, int(condition == SWAPPED), axis=0), senses)
         lesson = pulses if condition == PULSED else speech
@@ -163,16 +163,24 @@ def _senses(ears: Ears | None, levels: jax.Array, keys: draws.Key, params: Param
 
 @partial(jax.jit, static_argnums=2)
 def _input(senses: Senses, frames: jax.Array, bands: int) -> jax.Array:
-    """`(lives, frames, bands)`."""
-    heard = frames[senses.levels]
-    if senses.ears:
-        heard = jax.vmap(lambda ear, own: jax.vmap(ear)(own))(senses.ears, heard)
-    return heard.swapaxes(2, 3).reshape(*heard.shape[:2], -1)[..., :bands]
+    """`(lives, frames, bands)`. An ear is linear but for its offset, and XLA is quicker with its matrix."""
+
+    def flat(lanes: jax.Array) -> jax.Array:
+        return lanes.swapaxes(-1, -2).reshape(*lanes.shape[:-2], -1)[..., :bands]
+
+    def through(ear: Warp, heard: jax.Array) -> jax.Array:
+        matrix = jax.vmap(ear._replace(offset=0 * ear.offset))(in_lanes(np.eye(bands, dtype=np.float32)))
+        return jnp.matmul(heard, flat(matrix), precision="highest") + flat(ear.offset)
+
+    heard = flat(frames)[senses.levels]
+    return jax.vmap(through)(senses.ears, heard) if senses.ears else heard
 
 
-def _components(inputs: np.ndarray, count: int) -> np.ndarray:
+def _components(inputs: jax.Array, count: int) -> np.ndarray:
     """`(lives, bands, count)`: each life's first principal axes, over the roots of their deviations."""
-    variances, axes = np.linalg.eigh([np.cov(each.T) for each in inputs])
+    inputs = inputs - inputs.mean(axis=1, keepdims=True)
+    products = jnp.einsum("lfi,lfj->lij", inputs, inputs, precision="highest")
+    variances, axes = np.linalg.eigh(np.asarray(products, float) / inputs.shape[1])
     return (axes * np.maximum(variances, 1e-9)[:, None] ** -0.25)[..., -count:].astype(np.float32)
 
 
