@@ -126,6 +126,7 @@ def _check(
 ) -> None:
     if not (isinstance(result, EvolveResult) and isinstance(corpus, Corpus)):
         raise InputError("give an evolution's result and a Corpus; innately.load and load_corpus read them")
+    result.network.spectrum(corpus.recordings[0])  # it refuses audio in place of features, and the reverse
     if noise and not result.config.vary.noise:
         raise InputError("this run had no vary.noise, so leave noise out")
     if result.so_far:

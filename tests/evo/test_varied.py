@@ -62,7 +62,7 @@ def test_gain_control_is_found_to_undo_its_own_ear_and_no_other():
         config=config,
         finalists=pd.DataFrame({"rank": [1, 1]}),
         finalist_genomes=stack([genome] * 2),
-        network=Network(genome, np.zeros((72, 72)), config),
+        network=Network(genome, np.zeros((72, 72)), config, hears_audio=False),
     )
     conditions = ["speech", "swapped", "input", "components"]
     usual, varied = innately.varied_lives(result, corpus, conditions=conditions, trials=2000).iloc
@@ -77,5 +77,6 @@ def test_the_example_pairs_replicates_at_each_dose():
     keys = {"vary.ear_shift": [0, 0, 0, 8, 8, 8], "replicate": [0, 1, 2] * 2}
     innate = pd.DataFrame(keys | {"innate": [20, 30, 40, 21, 32, 43]})
     tuning = pd.DataFrame(keys | {"tuning": [21, 30, 39, 20, 30, 40]})[::-1]
-    table = EXAMPLE["summary"](innate, tuning)
-    assert list(table.loc[8]) == [32, 30, 2, -0.48, 4.48] and table.gain[0] == 0
+    longer = innate.assign(longer=innate.innate - 1).drop(columns="innate")
+    table = EXAMPLE["summary"](innate, longer, tuning)
+    assert list(table.loc[8]) == [32, 31, 30, 2, 2.48, 1, 2.48] and table["over innate"][0] == 0
