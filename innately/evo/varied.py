@@ -170,7 +170,8 @@ def _input(senses: Senses, frames: jax.Array, bands: int) -> jax.Array:
         return lanes.swapaxes(-1, -2).reshape(*lanes.shape[:-2], -1)[..., :bands]
 
     def through(ear: Warp, heard: jax.Array) -> jax.Array:
-        matrix = jax.vmap(ear._replace(offset=0 * ear.offset))(in_lanes(np.eye(bands, dtype=np.float32)))
+        bands_alone = jnp.asarray(in_lanes(np.eye(bands, dtype=np.float32)))
+        matrix = jax.vmap(ear._replace(offset=0 * ear.offset).__call__)(bands_alone)
         return jnp.matmul(heard, flat(matrix), precision="highest") + flat(ear.offset)
 
     heard = flat(frames)[senses.levels]
