@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from innately.checkpoints.folder import RunFolder
-from innately.launch import probe_command
+from innately.launch import probe_command, rear_command
 from innately.launch.configure import Source
 from innately.launch.controls import SAVE_EVERY, Callback, Controls
 from innately.launch.kinds import KINDS
@@ -13,6 +13,7 @@ from innately.launch.outputs import claim_for_report, home, load_result, write_r
 from innately.launch.start import Folder, carry_on, start
 
 if TYPE_CHECKING:
+    from innately.evo.probes.rear_result import RearResult
     from innately.evo.result import EvolveResult
     from innately.rnn.chains.result import ChainsResult
     from innately.rnn.evolution.result import EvolveLearnerResult
@@ -141,13 +142,19 @@ def resume(
     return carry_on(folder, keywords, Controls(callback, progress, save_every, time_limit))
 
 
-def load(folder: Folder) -> Result:
+def load(folder: Folder) -> Result | RearResult:
     """The result of the run in `folder`. It needs no other file, computes nothing and writes nothing.
 
     An evolution of listeners that has not finished gives its result `so_far`: at the generation where it
-    stopped, or else at the last one that it archived.
+    stopped, or else at the last one that it archived. A folder that `rear` wrote gives its `RearResult`.
     """
-    return load_result(RunFolder(folder))
+    place = RunFolder(folder)
+    if (rearing := place.path / rear_command.SAVED).exists() and not place.manifest.exists():
+        from innately.checkpoints.archive import read_result
+        from innately.evo.probes.rear_result import RearResult
+
+        return read_result(rearing, RearResult)
+    return load_result(place)
 
 
 def report(folder: Folder, out: Folder | None = None) -> Result:

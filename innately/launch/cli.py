@@ -120,7 +120,7 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
     for name in functions.keys() & assigned.keys():
         raise InputError(f"{name} is given twice, by --code and by --set")
     for name in functions if not arguments.quiet else ():
-        say(f"The {name} is the function of that name in your code.")
+        say(f"The {name} is the function {name}() in your --code file.")
     return named | assigned | functions
 
 

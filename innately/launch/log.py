@@ -25,11 +25,14 @@ class RunLog(logging.Handler):
         self._unwritten: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
+        from innately.settings import EngineChoice  # it brings pydantic, which --help does without
+
         message = printable(record.getMessage())
         if record.thread != self._thread or message in self._said:
             return
         self._said.add(message)
-        if record.levelno >= self.least_shown:
+        routine = isinstance(record.msg, EngineChoice) and record.levelno < logging.WARNING
+        if record.levelno >= self.least_shown and not routine:  # a kernel's size is for the file alone
             say(message)
         self.write(message)
 

@@ -127,6 +127,8 @@ def _why_no_result(folder: RunFolder, manifest: Manifest) -> str:
         return f"has lost its result.zip; {remedy}"
     status, length = read_status(folder.status), kind_named(manifest.study).length
     reached = f" (it is at {Pace(status.unit, status.total, status.done)})" if status.total else ""
+    if folder.in_use():
+        return f"is still going{reached}, and has no result so far; try again later"
     early = f", and with --{length} {status.saved} ends it there" if length and status.saved else ""
     return f"has not finished{reached}, and has no result so far. If it has stopped, {remedy}{early}"
 

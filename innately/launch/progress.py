@@ -12,7 +12,7 @@ FIRST_LINE, LONGEST_SILENCE = 5.0, 300.0  # seconds
 
 @dataclass
 class Pace:
-    """How fast work goes. It is timed from the first report, which leaves compilation out."""
+    """How fast work goes. It is timed from the first report of work done, which leaves compilation out."""
 
     unit: str
     total: int
@@ -24,7 +24,8 @@ class Pace:
 
     def report(self, done: int, total: int | None = None) -> None:
         self.done, self.total = done, self.total if total is None else total
-        self._first = self._first or (time.monotonic(), done)
+        if self._first is None or self._first[1] == 0:
+            self._first = time.monotonic(), done
         seconds, units = time.monotonic() - self._first[0], done - self._first[1]
         self.rate = units / seconds if units > 0 and seconds > 0 else None
 

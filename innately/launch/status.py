@@ -51,4 +51,4 @@ def describe(facts: dict[str, Any]) -> str:
         lines.append(validation_line(facts["validation"]))
     if facts["state"] == "stopped":
         lines.append("The same command, or `innately resume`, carries on.")
-    return "\n".join([*lines, *facts["engine"]])
+    return "\n".join([*lines, *(line for line in facts["engine"] if " runs on xla, because " in line)])

@@ -51,6 +51,7 @@ def test_a_pairs_name_may_come_again_for_another_subject_sitting_or_showing(read
         ("subject,word\na,t i", "needs a column titled `phase`"),
         ("a,test,t i\nb,test,d i", "needs a header"),
         (HEADER + "a,test,t i\na,tset,t i", "line 3: 'tset' in 'phase' is not `exposure` or `test`"),
+        (HEADER + "a,test,t i\nTotal,,t i", "line 3: the phase is missing"),
         (HEADER + "a,test,t i\n,test,t i", "line 3: the subject is missing"),
         (HEADER + "a,test,t i\na,test,", "line 3, '': the word is missing"),
         (HEADER + "a,test,t i\na,test,t i\na,test,z i", "line 4, 'z i': the table has no segment 'z'"),

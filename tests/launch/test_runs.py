@@ -17,8 +17,9 @@ import pytest
 
 import innately
 from innately.checkpoints.folder import RunFolder
-from innately.launch import slices
+from innately.launch import progress, slices
 from innately.launch.kinds import KINDS
+from innately.launch.status import describe
 from innately.settings import EngineChoice
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -306,3 +307,30 @@ def test_slices_come_to_last_a_second(monkeypatch, step):
             clock[0] += steps * step + 20 * (plan.count == 0)
         assert steps * step < max(1.1, 1.1 * step)
     assert steps * step > 0.9
+
+
+def test_only_a_fall_back_to_the_slower_engine_is_shown(cli, toy, tmp_path, monkeypatch):
+    choices = [EngineChoice("walk", "xla", "it sorts"), EngineChoice("hop", "fused", "9 operations")]
+    monkeypatch.setattr(toy, "engines", lambda self: choices)
+    for said in (cli("evolve", "--out", tmp_path)[1], describe(innately.status(tmp_path))):
+        assert "it sorts" in said and "9 operations" not in said
+    assert "9 operations" in (tmp_path / "log.txt").read_text()
+
+
+def test_a_run_with_no_result_yet_is_not_to_be_resumed_while_it_goes(tmp_path):
+    def look(record):
+        with pytest.raises(innately.InputError, match=r"is still going.*try again later$"):
+            innately.load(tmp_path)
+        looked.append(record)
+
+    looked = []
+    innately.evolve(out=tmp_path, callback=look)
+    assert looked
+
+
+def test_the_pace_leaves_out_the_compiling_that_follows_a_report_of_nothing(monkeypatch):
+    pace = progress.Pace("generations", 1000)
+    for now, done in ((0, 0), (10, 1), (12, 101)):
+        monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda now=now: now))
+        pace.report(done)
+    assert pace.rate == 50

@@ -201,3 +201,8 @@ def test_rise_and_share_of_plain_shapes(responses, expected):
 def test_a_verdict_needs_the_whole_interval(lives, verdict):
     check = Check("difference", Resampled(np.array(lives), np.zeros(1)), below=1)
     assert Claim("", [check]).judge()[0] == verdict
+
+
+def test_a_reason_shows_the_interval_that_it_turns_on():
+    check = Check("gain", Resampled(np.array([3.0, 4, 5]), np.zeros(1)), below=2)  # t(2) is 4.303
+    assert str(check) == "gain is 4.00 (95% interval 1.52 to 6.48), and must be clearly below 2"

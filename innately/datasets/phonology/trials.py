@@ -142,6 +142,8 @@ def trial_table(
     reader = _Reader(frame.reset_index(drop=True), lines, origins)
     subject, names = reader.cells("subject")
     reader.refuse(np.array([not name for name in names])[subject], "the subject is missing")
+    phase, phases = reader.cells("phase")
+    reader.refuse(np.array([not name for name in phases])[phase], "the phase is missing")
     test = reader.values("phase", is_test, _PHASE)
     if not (chains or test.any()):
         raise InputError("no row's phase is `test`, so there is nothing to score")

@@ -25,7 +25,9 @@ class Check:
     doubt: str = ""
 
     def __str__(self) -> str:
-        return f"{self.measure} is {self.figure.value:z.2f}, and must be clearly {self.criterion}"
+        value, low, high = self.figure.estimate()
+        interval = f" (95% interval {low:z.2f} to {high:z.2f})" if low < high else ""
+        return f"{self.measure} is {value:z.2f}{interval}, and must be clearly {self.criterion}"
 
     @property
     def outcome(self) -> Literal["met", "missed", "unclear"]:

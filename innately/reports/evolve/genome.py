@@ -21,6 +21,10 @@ SYMBOLS = (
     "unit's activity, a_j the sender's, and l the learning rate. A block is all the connections from one "
     "subnetwork to another."
 )
+OWN_RULE = (
+    "The numbers are the coefficients k that your rule is given, and l is the learning rate. A block is all "
+    "the connections from one subnetwork to another."
+)
 PALETTE = colormaps["Set3"].colors  # type: ignore[attr-defined]
 MOST_RULES = len(PALETTE)
 MOST_LABELS, MOST_NUMBERED = 24, 26
@@ -35,7 +39,8 @@ def genome_parts(network: Network) -> list[str | Plot | Table]:
     if len(rules) > MOST_RULES:
         return [*plots, f"Its {len(rules):,} learning rules are in best-genome.json."]
     own = f"The numbers that the model {model} reads. A block is all the connections between two subnetworks."
-    return [*plots, Table(rules, SYMBOLS if model == "paper" else own)]
+    symbols = SYMBOLS if network.has_papers_rule else OWN_RULE
+    return [*plots, Table(rules, symbols if model == "paper" else own)]
 
 
 def weights_plot(network: Network) -> Plot:

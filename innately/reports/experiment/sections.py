@@ -87,10 +87,12 @@ def _effects(effects: pd.DataFrame) -> Iterator[Part]:
     frame.insert(1, "model", effects["model"])
     frame.insert(2, "shown", verdicts(effects).map(_VERDICTS).fillna("–"))
     caption = (
-        "Differences in percentage points of probability or, between whole yes-or-no tests, in nats of "
-        "score. An effect is shown if p is below 0.05 after Holm's correction. With many subjects a tiny "
-        "effect is shown too, so read its size. Intervals are over subjects: if all met the same words, "
-        "an effect may hold for those words alone."
+        "Differences in percentage points of probability"
+        + " or, between whole yes-or-no tests, in nats of score" * bool((effects["tested"] == "score").any())
+        + ". An effect is shown if p is below 0.05 after Holm's correction."
+        + " “Reversed” means as clear a difference the other way." * bool((verdicts(effects) < 0).any())
+        + " With many subjects a tiny effect is shown too, so read its size. Intervals are over subjects: "
+        "if all met the same words, an effect may hold for those words alone."
     )
     yield Table(frame, caption)
 
@@ -119,7 +121,7 @@ def _likeness(result: ExperimentResult, whole: bool) -> Iterator[Part]:
             "counts for nothing. Single answers are noisy, so even a perfect model has an r well below 1. "
             "A lead whose interval holds 0 is no evidence that two models are alike."
         )
-        caption = "The same in figures. likeness.csv has every model."
+        caption = "The figure's numbers. likeness.csv has every model."
     yield Table(_fit_table(rows), caption)
 
 

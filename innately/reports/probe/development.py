@@ -7,7 +7,7 @@ from innately.evo.probes.claims import MARGIN
 from innately.evo.probes.rear_result import RearResult
 from innately.reports.evolve.synthetic import marked
 from innately.reports.page import Plot, Section, Table
-from innately.reports.probe.growth import development_plot, interaction_plot
+from innately.reports.probe.growth import NEAR_CHANCE, development_plot, interaction_plot
 from innately.reports.probe.sections import FOUND, with_interval
 
 MOST_SHOWN = 10
@@ -54,16 +54,19 @@ def _finding(found: RearResult) -> list[str]:
 
 def _named(found: RearResult) -> str:
     """The verdict is on whole languages, so a contrast that was asked about gets its own sentence."""
-    rows = found.contrasts[found.contrasts.named & found.contrasts.p_holm.notna()]
-    if not len(rows):
-        return ""
-    clear = rows[rows.p_holm < 0.05].head(MOST_SHOWN)
-    said = [
-        f"In {x.language}, {str(x.contrast).replace(' ', '/')} is heard {abs(size):.1f} points "
-        f"{'better' if size > 0 else 'worse'} by its natives than by lives reared on {x.rearing}."
-        for x, size in zip(clear.itertuples(), clear.advantage, strict=True)
-    ]
-    return " ".join(said) or "No contrast that you named clearly depends on the rearing."
+    rows = found.contrasts[found.contrasts.named & found.contrasts.p_holm.notna()].sort_values("p_holm")
+    rows = rows[(rows.p_holm < 0.05) | ~rows.duplicated(["language", "contrast"])].head(MOST_SHOWN)
+    natives, contrasts = rows.error - rows.advantage, rows.contrast.str.replace(" ", "/")
+    return " ".join(
+        f"On {contrast} in {x.language}, the error is {native:.1f}% in lives reared on it, and "
+        f"{x.error:.1f}% in lives reared on {x.rearing}. "
+        f"That difference is {'clear' if is_clear else 'not clear'}."
+        + " Both are near chance, which is 50%."
+        * (min(native, error) > NEAR_CHANCE)
+        for x, contrast, native, error, is_clear in zip(
+            rows.itertuples(), contrasts, natives, rows.error, rows.p_holm < 0.05, strict=True
+        )
+    )
 
 
 def _evidence(found: RearResult) -> str:
@@ -75,7 +78,8 @@ def _evidence(found: RearResult) -> str:
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in verdicts.verdict.value_counts().items())
     return (
         f"After {age:g} s, the ABX error in {a} is {error[a, a]:.1f}% in lives reared on it, and "
-        f"{error[a, b]:.1f}% in lives reared on {b}. In {b} it is {error[b, b]:.1f}% and {error[b, a]:.1f}%. "
+        f"{error[a, b]:.1f}% in lives reared on {b}. In {b} it is {error[b, b]:.1f}% in lives reared on it, "
+        f"and {error[b, a]:.1f}% in lives reared on {a}. "
         f"These two native advantages add up to an interaction of {with_interval(row, 'interaction')[0]} "
         f"points. {row.reason.item()}"
         + f" That is one of {len(verdicts)} pairs of languages ({tally})."
@@ -177,13 +181,15 @@ def _speakers(count: object) -> str:
 def _cautions(found: RearResult) -> list[str]:
     languages, age = found.languages, found.errors.age.max()
     notes = {
-        "These were repeated to fill a life: {}.": languages.heard_seconds < age,
-        "These have no labels, and so were not tested: {}.": languages.contrasts == 0,
-        "These have too few test speakers for trials across speakers, and so have easier ones: {}.": (
+        f"The recordings of {{}} last under {age:g} s, so they were repeated.": (
+            languages.heard_seconds < age
+        ),
+        "There are no labels for {}, and so no test.": languages.contrasts == 0,
+        "There are few test speakers of {}, so trials there stay within a speaker, which is easier.": (
             languages.trials == "within speakers"
         ),
     }
     said = [text.format(", ".join(languages.language[which])) for text, which in notes.items() if which.any()]
     if age > found.evolved_seconds:
-        said.append(f"The genome evolved in lives of {found.evolved_seconds:g} s.")
+        said.append(f"These lives outlast the {found.evolved_seconds:g} s that the genome evolved for.")
     return [" ".join(said)] if said else []

@@ -30,7 +30,7 @@ def _quality(found: ProbeResult) -> str:
     rivals = {
         OWN_INPUT: OWN_INPUT,
         RANDOM_SEARCH: "the best of a random search",
-        yardstick: f"the best yardstick ({yardstick})",
+        yardstick: f"the best standard code ({yardstick})",
     }
     interval = codes[f"abx{kind}_low"][NETWORK]
     *first, last = (
@@ -74,4 +74,4 @@ def _need_of_speech(found: ProbeResult) -> str:
 def _tally(found: ProbeResult) -> str:
     held, failed = ((found.claims.verdict == verdict).sum() for verdict in ("held", "failed"))
     rest = len(found.claims) - held - failed
-    return f"Of the paper's five claims, {held} held, {failed} failed and {rest} could not be told."
+    return f"Of the paper's five claims, {held} held, {failed} failed and {rest} could not be judged."

@@ -10,6 +10,8 @@ from innately.evo.probes.rear_result import RearResult
 from innately.reports.page import COLOURS, Plot, figure
 
 MOST_ROWS, MOST_TICKS = 8, 8
+NEAR_CHANCE = 45
+"""An ABX error above this, in percent, says that a contrast is hardly heard at all."""
 MARKERS, LINE = "os^Dv", {"lw": 1.3, "ms": 3.5}
 
 
@@ -37,6 +39,9 @@ def development_plot(found: RearResult) -> Plot:
         others = [name for name in rearings if name != rows.language.iloc[0]]
         for place, name in enumerate(others):
             _intervals(right[0], by_rearing[name], "advantage", place, len(others), **styles[name])
+        if rows.error.max() > NEAR_CHANCE:
+            left.axhline(50, color="grey", lw=0.8, ls="--")
+            left.annotate("chance", (0.02, 50), xycoords=left.get_yaxis_transform(), va="top", color="grey")
         left.set(ylabel="ABX error (%)")
         left.set_title(title, loc="left", fontweight="bold")
         for axes in right:
