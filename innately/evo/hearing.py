@@ -15,6 +15,7 @@ from innately.evo.frontend import Frontend, network_input, rescaled
 
 CALIBRATION_SECONDS, GLANCE_SECONDS = 600, 30
 MOST_CLIPPED = 0.05
+MOST_SHIFT, MOST_STRETCH = 1 / 3, 3  # of a typical band's range, against the one that the settings give
 MOST_KEPT = 1 << 25  # numbers: an hour and a half of 64 bands
 logger = logging.getLogger("innately.evo")
 
@@ -75,15 +76,10 @@ def _with_range(settings: Frontend, equations: Equations, train: Corpus) -> Fron
         if settings.scale != "linear":
             logger.info(f"Features are not a spectrum, so frontend.scale = {settings.scale} is left out.")
         settings = settings.model_copy(update={"scale": "linear", "rescale": settings.rescale is not False})
-    if settings.rescale and not (settings.low or settings.high):
-        settings = settings.model_copy(update=_range_of(heard(CALIBRATION_SECONDS)))
     if settings.low or settings.high:
-        low, high = np.array(settings.low, np.float32), np.array(settings.high, np.float32)
-        if not (settings.rescale and low.size == high.size == equations.bands and (low < high).all()):
-            raise InputError(
-                "frontend.low and frontend.high need frontend.rescale, and a rising pair of numbers for "
-                f"each of the {equations.bands} bands; leave them out"
-            )
+        _check_range(settings, **_range_of(heard(CALIBRATION_SECONDS)))
+    elif settings.rescale:
+        settings = settings.model_copy(update=_range_of(heard(CALIBRATION_SECONDS)))
     clips = equations.papers_activity or settings.normalise in ("running", "centre")
     if equations.spectrum and settings.rescale is None and clips:
         outside = np.mean(np.abs(heard(GLANCE_SECONDS) - 0.5) > 0.5)
@@ -93,6 +89,23 @@ def _with_range(settings: Frontend, equations: Equations, train: Corpus) -> Fron
                 "Set frontend.rescale to true to bring it within, or to false to keep it so."
             )
     return settings
+
+
+def _check_range(settings: Frontend, low: tuple[float, ...], high: tuple[float, ...]) -> None:
+    """Refuse a given range that is far from the speech's own, as that of a run on other features is."""
+    lows, highs = np.array(settings.low, np.float32), np.array(settings.high, np.float32)
+    if not (settings.rescale and lows.size == highs.size == len(low) and (lows < highs).all()):
+        raise InputError(
+            "frontend.low and frontend.high need frontend.rescale, and a rising pair of numbers for "
+            f"each of the {len(low)} bands; leave them out"
+        )
+    start, end = (rescaled(np.array(each), settings) for each in (low, high))
+    shift, width = np.median(np.abs((start + end) / 2 - 0.5)), np.median(end - start)
+    if shift > MOST_SHIFT or not 1 / MOST_STRETCH <= width <= MOST_STRETCH:
+        raise InputError(
+            "frontend.low and frontend.high do not fit this speech, and may be from a run on other features; "
+            "leave out those and frontend.mean, and they are filled in anew"
+        )
 
 
 def _range_of(frames: np.ndarray) -> dict[str, tuple[float, ...]]:

@@ -196,6 +196,15 @@ def encode(
     return codes
 
 
+def check_coefficients(genomes: Genome, count: int) -> None:
+    """Refuse another model's genomes, whose numbers would be taken for genes that they are not."""
+    if (found := genomes.rules.shape[-1]) != count:
+        raise InputError(
+            f"the genome's rules have {found} coefficients, but coefficient_count is {count}; "
+            "give the settings that it evolved under"
+        )
+
+
 def _first(networks: Sequence[Network], *, learning: bool = True) -> Network:
     """The network that can speak for the batch: the one that knows most of the code that they must share."""
     settings = {(each.config.model, each.config.frontend, each.config.engine) for each in networks}
@@ -225,6 +234,8 @@ def _batch(networks: Sequence[Network], equations: Equations) -> tuple[Simulator
 
     def packed(network: Network) -> PlasticState:
         check_bands(network.genome, equations.bands)
+        if network.config.model != "paper" or equations.papers_plasticity:  # a user's rule takes any number
+            check_coefficients(network.genome, network.config.coefficient_count)
         size = len(network.weights)
         traces = {name: network.traces.get(name, np.full((size, size), v)) for name, v in equations.traces}
         learned = {name: network.learned.get(name, np.full(size, v)) for name, v in equations.learned}

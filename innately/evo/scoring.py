@@ -22,6 +22,7 @@ from innately.evo.founders import Founders
 from innately.evo.genome import Array, Genome, take
 from innately.evo.hearing import Ear, calibrated
 from innately.evo.life import Simulator
+from innately.evo.network import check_coefficients
 from innately.evo.params import Params, params_of
 from innately.evo.plasticity import Rule
 from innately.evo.tape import Extent, Tape, exposure, record
@@ -166,17 +167,20 @@ def scorer(
     simulator = Simulator(equations, Founders.of(config, like).packing, config.engine)
     world = World(config, corpus, corpora, noise.recordings if noise else ())
     tape, extent = record(train, config, Ear(equations, config.frontend), 0, world)
-    score = _PopulationScore(Evaluation.of(config, simulator, extent, fitness), config.shared_lives)
+    evaluation = Evaluation.of(config, simulator, extent, fitness)
+    score = _PopulationScore(evaluation, config.shared_lives, config.coefficient_count)
     return jax.tree_util.Partial(score, on_every_device(tape), params_of(config))
 
 
 class _PopulationScore(NamedTuple):
     evaluation: Evaluation
     shared_lives: bool
+    coefficients: int
 
     def __call__(self, tape: Tape, params: Params, genomes: Genome, key: jax.Array) -> jax.Array:
         chex.assert_rank(list(genomes), [2, 2, 2, 3, 3, 1])
         chex.assert_equal_shape_prefix(list(genomes), 1)
+        check_coefficients(genomes, self.coefficients)
         return _score(self, tape, params, genomes, key)
 
 

@@ -21,6 +21,11 @@ def fitted(config: EvolveConfig, corpus: Corpus | None = None) -> EvolveConfig:
 
     Sizes that were written for the built-in spectrum, as the defaults are, keep their proportions.
     """
+    if config.features and config.corpus and corpus is not None and corpus.has_audio:
+        raise InputError(
+            "these settings have features, but the corpus holds audio; "
+            "read it with load_corpus(..., features=...)"
+        )
     bands = _own_bands(config) or (sum(config.inputs) if corpus is None else corpus.bands)
     if corpus is not None and corpus.bands != bands and not corpus.has_audio:
         raise InputError(

@@ -1,6 +1,7 @@
 """Evolution on front ends of other widths and ranges."""
 
 import logging
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -64,6 +65,24 @@ def test_features_of_any_range_fill_the_inputs_range():
     assert np.abs(heard(corpus, frontend={"normalise": "running"}) - found.clip(0, 1)).max() < 0.05
     assert np.array_equal(heard(corpus, frontend={"rescale": False}), np.float32(features))
     assert np.array_equal(heard(toy_corpus())[:150], toy_corpus().recordings[0].spectrum)
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift", "fits"), [(1.5, 1, True), (1, 3, False), (0.2, 0, False), (5, 0, False)]
+)
+def test_a_range_that_was_found_for_other_features_is_refused(factor, shift, fits):
+    features = np.random.default_rng(0).normal(shift, factor, (2000, 39))
+    corpus = Corpus.from_arrays([features], [[(0, 20, "a")]], ["s"])
+    with nullcontext() if fits else pytest.raises(InputError, match="other features"):
+        found = heard(corpus, frontend={"rescale": True, "low": [-3] * 39, "high": [3] * 39})
+        np.testing.assert_allclose(found, (features + 3) / 6, atol=1e-6)
+
+
+def test_settings_with_features_refuse_audio():
+    with pytest.raises(InputError, match="holds audio"):
+        innately.scorer(
+            EvolveConfig(corpus="speech", features="mfcc"), innately.synthetic_corpus(voices=2, sentences=1)
+        )
 
 
 def test_a_models_own_spectrum_is_rescaled_on_request(monkeypatch, caplog):

@@ -10,9 +10,9 @@ from innately.errors import InputError
 from innately.evo.config import EvolveConfig, Pathway
 from innately.evo.founders import random_genomes
 from innately.evo.frontend import network_input
-from innately.evo.genome import unit_subnetworks, unstack
+from innately.evo.genome import blank, unit_subnetworks, unstack
 from innately.evo.listener import rk4
-from innately.evo.network import encode, hear, newborn
+from innately.evo.network import Network, encode, hear, newborn
 from tests.evo.reference import live
 
 SPEECH = np.random.default_rng(0).random((4, 40, 64), np.float32)
@@ -124,3 +124,11 @@ def test_each_recording_is_encoded_from_rest_after_the_fixed_processing():
         assert np.array_equal(code, encode(plain, [network_input(spectrum, config.frontend)])[0][:, frames])
     with pytest.raises(InputError, match=r"\(frames, 64\)"):
         plain[0].encode(SPEECH[0].T)
+
+
+@pytest.mark.parametrize(("model", "wanted", "count"), [("strong", 5, 7), ("paper", 7, 5)])
+def test_another_models_genome_is_refused(model, wanted, count):
+    genome = blank([64], [], [1], 1, count)
+    network = Network(genome, np.zeros((65, 65)), EvolveConfig(model=model, coefficient_count=wanted))
+    with pytest.raises(InputError, match=f"have {count} coefficients"):
+        hear([network], [SPEECH])
