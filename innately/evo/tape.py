@@ -23,7 +23,6 @@ from innately.evo.packing import in_lanes
 from innately.evo.params import Params, params_of
 from innately.evo.variation import SNR_STEP
 from innately.evo.world import World
-from innately.evo.world import check_corpus as check_corpus
 
 LONGEST_TAPE = 4 * 3600 * 100  # frames; a longer corpus gives a new sample to each tape
 WIDEST = 128  # bands; a wider front end has a shorter tape

@@ -22,7 +22,7 @@ class World:
 
     Args:
         config: The settings.
-        corpus: The main corpus. No other may bring back a recording that it holds out.
+        corpus: The main corpus. No other, and no noise, may bring back a speaker whom it holds out.
         corpora: Further labelled speech, in place of `vary.corpora`. Each holds out its own test speakers.
         noise: Sounds, in place of `vary.noise`.
     """
@@ -40,16 +40,17 @@ class World:
         self.seed = config.seed
         self.levels = sorted({level for point in config.points() for level in point.vary.levels()})
         """The signal-to-noise ratios of every point of the sweep. Without noise there are none."""
-        self.corpora = _training_parts(config, corpus, corpora) if corpora else []
+        held = _held_out(config, corpus) if corpora or noise else set()
+        self.corpora = _training_parts(corpora, held, config.split_seed)
         if any((each.has_audio, each.bands) != (corpus.has_audio, corpus.bands) for each in corpora):
             raise InputError("vary.corpora and corpus must all hold audio, or all hold features of one width")
         if self.levels and not corpus.has_audio:
             raise InputError("vary.snr adds noise to audio, but the corpus holds features")
         if noise and not self.levels:
             raise InputError("noise needs a level: set vary.snr, in decibels")
-        self._sounds = [each for each in noise if each.spectrum.any()]
+        self._sounds = [each for each in _apart_from(held, noise) if each.spectrum.any()]
         if noise and not self._sounds:
-            raise InputError("the sounds of vary.noise are all silence")
+            raise InputError("the sounds of vary.noise are all silence, or speech that the run holds out")
         self._kept: dict[Recording, np.ndarray] = {}
         self._room = MOST_KEPT
 
@@ -87,16 +88,27 @@ def check_corpus(corpus: Corpus, name: str = "the corpus") -> None:
         raise InputError(f"{name}'s training audio is all silence")
 
 
-def _training_parts(config: EvolveConfig, main: Corpus, corpora: Sequence[Corpus]) -> list[Corpus]:
-    _, *held = validation.split(main, config.validation, config.split_seed)
-    unheard = {each.sound.digest for part in held if part for each in part.recordings}
+def _held_out(config: EvolveConfig, corpus: Corpus) -> set[str]:
+    _, *parts = validation.split(corpus, config.validation, config.split_seed)
+    return {each.sound.digest for part in parts if part for each in part.recordings}
+
+
+def _apart_from(held: set[str], recordings: Sequence[Recording]) -> tuple[Recording, ...]:
+    """Without the sounds that have these digests or, if speakers are known, any other of their speakers'."""
+    if len({each.speaker for each in recordings}) == 1:
+        return tuple(each for each in recordings if each.sound.digest not in held)
+    speakers = {each.speaker for each in recordings if each.sound.digest in held}
+    return tuple(each for each in recordings if each.speaker not in speakers)
+
+
+def _training_parts(corpora: Sequence[Corpus], held: set[str], seed: int) -> list[Corpus]:
     parts = []
     for number, corpus in enumerate(corpora, 1):
         name = f"corpus {number} of vary.corpora"
         try:
-            train = corpus.split(config.split_seed)[0].recordings
+            train = corpus.split(seed)[0].recordings
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        parts.append(replace(corpus, recordings=tuple(r for r in train if r.sound.digest not in unheard)))
+        parts.append(replace(corpus, recordings=_apart_from(held, train)))
         check_corpus(parts[-1], name)
     return parts

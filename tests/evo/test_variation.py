@@ -89,6 +89,22 @@ def test_another_corpus_cannot_bring_back_held_out_speech():
     assert set(World(config, corpus, [again]).corpora[0].speakers) < set(train.speakers)
 
 
+def test_held_out_speakers_come_back_neither_in_other_words_nor_as_noise():
+    larger = synthetic_corpus(voices=8, sentences=2)
+    firsts = {each.speaker: replace(each, part=None) for each in larger.recordings}
+    main = Corpus(tuple(firsts.values()))
+    further = Corpus(tuple(replace(each, part="train") for each in larger.recordings))
+    config = EvolveConfig(vary={"snr": 0}, split_seed=1)
+    train, test = main.split(1)
+    more = Corpus((*further.recordings, replace(further.recordings[0], name="t", speaker="t", part="test")))
+    assert not set(World(config, main, [more]).corpora[0].speakers) & set(test.speakers)
+    speech = train.recordings[0]
+    worlds = (World(config, main, noise=sounds.recordings) for sounds in (main, train))
+    np.testing.assert_array_equal(*(world.noisy(speech, speech.audio()) for world in worlds))
+    with pytest.raises(InputError, match="holds out"):
+        World(config, main, noise=test.recordings)
+
+
 @pytest.mark.parametrize("hum", [False, True])
 def test_a_life_hears_one_level_of_noise(hum):
     time = np.arange(8000) / 16000
