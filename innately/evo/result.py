@@ -57,6 +57,8 @@ class EvolveResult(Illustrated, report="innately.reports.evolve.sections"):
     """Whether the speech came from the synthesiser."""
     corpus_fingerprint: dict[str, str] = field(default_factory=dict)
     """The `fingerprint` of the corpus. It is empty for a run in format 1, whose folder has it."""
+    also_heard: tuple[str, ...] = ()
+    """The `fingerprint` of each recording that `vary` added to it."""
     fitness_digest: str = ""
     """The digest of the user's fitness, if there was one. A run in format 1 did not keep it."""
     fitness_outputs: int = 0

@@ -12,7 +12,7 @@ import numpy as np
 
 from innately import draws
 from innately.datasets.speech import Corpus, Recording
-from innately.datasets.speech.corpus import first_few
+from innately.datasets.speech.names import first_few
 from innately.engine import LANES
 from innately.errors import InputError
 from innately.evo import coding, founders, validation, watch
@@ -90,6 +90,8 @@ class Evolution(SearchStudy["EvolveResult"]):
         _announce(self.test, self.validation, config.validation.speakers)
         self.config = config = calibrated(config, self.simulator.equations, self.train)
         self.world = World(config, corpus, corpora, noise)
+        further = [*(each for part in self.world.corpora for each in part.recordings), *noise]
+        self._also_heard = tuple(each.fingerprint for each in further)
         self.ear = Ear(self.simulator.equations, config.frontend)
         self.params = params_of(config).at(np.arange(config.runs) // config.replicates)
         self._choose_search(config.search if search is None else search)
@@ -204,7 +206,7 @@ class Evolution(SearchStudy["EvolveResult"]):
         if not len(records):
             return None
         leader = self._leaders[-1] if stopped is None else self._leader(stopped)
-        return self._with_fitness(conclusion.so_far(self.watch, self.corpus, leader, records))
+        return self._with_inputs(conclusion.so_far(self.watch, self.corpus, leader, records))
 
     def finish(self, state: SearchState, records: np.ndarray) -> "EvolveResult":
         """Score the finalists again, bring up the best, and test it on the held-out speech."""
@@ -212,12 +214,15 @@ class Evolution(SearchStudy["EvolveResult"]):
 
         config, objective = self.config, self.objective(self.config.generations, of_genomes=True)
         finalists = conclusion.rescored(config, *self._finalists(state), partial(self.score, objective))
-        return self._with_fitness(conclusion.conclude(self.watch, self.corpus, self.test, finalists, records))
+        return self._with_inputs(conclusion.conclude(self.watch, self.corpus, self.test, finalists, records))
 
-    def _with_fitness(self, result: "EvolveResult") -> "EvolveResult":
-        outputs = self.simulator.packing.outputs
+    def _with_inputs(self, result: "EvolveResult") -> "EvolveResult":
         return replace(
-            result, fitness_digest=self.fitness_digest, fitness_outputs=outputs, fitness=self.fitness
+            result,
+            also_heard=self._also_heard,
+            fitness_digest=self.fitness_digest,
+            fitness_outputs=self.simulator.packing.outputs,
+            fitness=self.fitness,
         )
 
     def _finalists(self, state: SearchState) -> tuple[Genome, np.ndarray]:
@@ -253,7 +258,8 @@ class Evolution(SearchStudy["EvolveResult"]):
                 for name, why in self.corpus.unused_settings.items()
                 if all(name in each.unused_settings for each in self.world.corpora)
             }
-        if self.config.split_seed and self.corpus.has_own_split and self.test.seconds <= LONGEST_TEST_SECONDS:
+        drawn = self.validation or self.world.corpora or self.test.seconds > LONGEST_TEST_SECONDS
+        if self.config.split_seed and self.corpus.has_own_split and not drawn:
             found["split_seed"] = "the corpus names its own test speakers"
         if self.config.frontend.level != "file" and not self.train.recordings[0].has_audio:
             found["frontend.level"] = "the corpus holds features, and no audio"

@@ -144,6 +144,14 @@ def probe(
             )
         if changes and random_search:
             raise InputError("a random search is comparable only on the corpus that the run evolved on")
+        if (
+            random_search
+            and result.also_heard
+            and not (result.config.vary.corpora or result.config.vary.noise)
+        ):
+            raise InputError(
+                "a random search cannot read this run's further corpora, which were Python objects"
+            )
     languages = {name: inputs.sounds_for(subject.network, each, progress) for name, each in named.items()}
     noise = None if sounds is None else inputs.sounds_for(subject.network, sounds, progress)
     rival = _random_search(result, speech, progress) if random_search else None

@@ -16,6 +16,8 @@ from innately.datasets.speech import Corpus, synthetic_corpus
 from innately.evo.abx.midpoints import trial_errors
 from innately.evo.abx.trials import draw_trials
 from innately.evo.abx.whole_phones import WholePhoneTest
+from innately.evo.founders import Founders
+from innately.evo.genetic import GeneticAlgorithm
 from innately.evo.genome import blank
 from innately.evo.network import hear, newborn
 from innately.evo.probes import battery, knockouts, rearing, scoring
@@ -26,14 +28,18 @@ from innately.evo.probes.scoring import Scorer
 from innately.evo.probes.search import random_search_settings
 from innately.evo.probes.speech import Speech
 from innately.evo.probes.subject import Subject
+from innately.evo.study import Evolution
 from innately.launch.abx_command import abx
 from innately.launch.cli import main
+from innately.launch.configure import configure
+from innately.launch.kinds import KINDS
 from innately.launch.probe_inputs import evolution
 from innately.reports import drawing
 from innately.reports.evolve import sections as evolve_report
 from innately.reports.page import Plot, write_page
 from innately.reports.probe import sections as probe_report
 from innately.reports.probe.findings import findings
+from tests.evo import reference
 from tests.released import code, folders
 
 SMALL = {"generations": 3, "population": 4, "train_seconds": 5, "test_seconds": 4, "lives": 1, "finalists": 2}
@@ -236,6 +242,22 @@ def test_a_random_search_inherits_nothing(corpus):
     )
     assert len(searched) == len(evolved)
     assert searched.iloc[-1] > 0.9 * searched.iloc[0] > 2 * evolved.iloc[-1]
+
+
+@pytest.mark.parametrize("preset", KINDS["evolve"].presets())
+def test_every_preset_has_a_random_search(preset):
+    settings = random_search_settings(configure(KINDS["evolve"], preset, {}), 1)
+    assert settings.search == "genetic" and GeneticAlgorithm.of(settings, Founders.of(settings))
+
+
+def test_speech_that_selection_heard_in_a_further_corpus_is_not_called_unheard(folder):
+    further, settings = reference.toy_corpus(seed=1), {"validation": {"speakers": 2}, "split_seed": 1}
+    config = innately.EvolveConfig(**SMALL | settings)
+    study = Evolution(config, reference.toy_corpus(speakers=10), corpora=[further])
+    assert "split_seed" not in study.unused_settings()
+    subject = Subject.evolved(study._with_inputs(innately.load(folder)))
+    assert subject.held_out(further)[0] == "unheard speakers"
+    assert subject.held_out(further.split()[0])[0] == "speech that selection may have heard"
 
 
 def test_a_random_search_keeps_to_the_time_constants_that_the_run_draws(corpus):

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from innately.datasets.speech.corpus import first_few
+from innately.datasets.speech.names import first_few
 from innately.datasets.speech.phones import arpabet_vowels, is_arpabet
 from innately.datasets.speech.recording import Recording
 from innately.errors import InputError

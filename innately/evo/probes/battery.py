@@ -53,6 +53,7 @@ def probe_subject(
     scorer = _scorer(corpus, network)
     tested = [corpus.split(config.split_seed)[1]]
     exposures = {name: untested(name, each, tested) for name, each in exposures.items()}
+    sounds = sounds and untested("the sounds", sounds, tested)
     foreign = {name: Speech(each, config.seed, network.spectrum) for name, each in exposures.items()}
     nursery = Nursery(GenomeLearner(network), scorer, config.train_seconds, lives, config.seed)
     on_stage()

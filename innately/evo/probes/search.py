@@ -21,6 +21,7 @@ def random_search_settings(config: EvolveConfig, runs: int) -> EvolveConfig:
     }
     if config.search != "genetic":
         anew |= {"search": "genetic", "children": config.population, "elite": 1}
+        anew |= {"crossover_rate": 0.0} if config.strategy.directions else {}  # which crossover would leave
     if config.time_constant_step or config.search != "genetic":
         # Such a run draws time constants only for its first population.
         anew |= {"shortest_ms": config.first_shortest_ms, "longest_ms": config.first_longest_ms}

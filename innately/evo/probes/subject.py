@@ -11,7 +11,7 @@ from innately.evo.config import EvolveConfig
 from innately.evo.examination import Upbringing
 from innately.evo.genome import Genome
 from innately.evo.hearing import calibrated
-from innately.evo.network import Network, newborn
+from innately.evo.network import Network, check_coefficients, newborn
 from innately.evo.plasticity import Rule
 from innately.evo.result import EvolveResult
 from innately.evo.width import fitted
@@ -28,17 +28,20 @@ class Subject:
     synthetic: bool = False
     caveat: str = ""
     """Which generation it is from, if its run has not finished."""
+    also_heard: tuple[str, ...] = ()
+    """The fingerprints of the further speech and sounds that selection heard."""
 
     @classmethod
     def evolved(cls, result: EvolveResult) -> "Subject":
         """The network that a run stored."""
         past = result.birth_weights, result.corpus_fingerprint, result.synthetic, result.caveat
-        return cls(result.network, *past)
+        return cls(result.network, *past, result.also_heard)
 
     @classmethod
     def grown(cls, genome: Genome, config: EvolveConfig, corpus: Corpus, rule: Rule | None) -> "Subject":
         """A genome after one life on the corpus's training half: the life that an evolution would store."""
         config = fitted(config, corpus)
+        check_coefficients(genome, config.coefficient_count)
         train = validation.split(corpus, config.validation, config.split_seed).train
         equations = newborn([genome], config, [config.seed])[0].with_rule(rule).equations()
         config = calibrated(config, equations, train)
@@ -56,8 +59,8 @@ class Subject:
             return doubtful, ["Nothing records which speech this genome evolved on."]
         if not self.changes(corpus):
             return corpus.held_out, []
-        sounds = {hashes.partition(":")[0] for hashes in self.evolved_on.values()}
+        sounds = {hashes.partition(":")[0] for hashes in (*self.evolved_on.values(), *self.also_heard)}
         test = corpus.split(self.network.config.split_seed)[1]
         shared = sum(hashes.partition(":")[0] in sounds for hashes in test.fingerprint.values())
-        note = f"The genome evolved on another corpus, which held {shared} of these test recordings."
+        note = f"The genome evolved on other speech, which held {shared} of these test recordings."
         return doubtful if shared else corpus.held_out, [note]

@@ -73,7 +73,8 @@ def _so_far(result: EvolveResult) -> list[Section]:
 
 def _cautions(result: EvolveResult) -> list[str]:
     config = result.config
-    varied = config.vary != Vary() or any(name.startswith("vary.") for name in config.sweep)
+    swept = any(name.startswith("vary.") for name in config.sweep)
+    varied = config.vary != Vary() or swept or bool(result.also_heard)
     return [UNVARIED] * varied + [ERASES] * config.frontend.erases_steady_sounds
 
 
@@ -86,7 +87,8 @@ def _overview(result: EvolveResult) -> str:
         return f"{who} of {result.config.population:,} genomes has been scored, and none has bred yet."
     return (
         f"{who} of {result.config.population:,} genomes evolved for {result.generation:,} "
-        f"generations. Mean fitness went from {first:.3g} to about {last:.3g}{typically}."
+        f"generation{'s' * (result.generation > 1)}. "
+        f"Mean fitness went from {first:.3g} to about {last:.3g}{typically}."
     )
 
 
