@@ -42,12 +42,12 @@ def user_code(files: Sequence[str]) -> Iterator[dict[str, Any]]:
 
 
 def registered() -> list[str]:
-    """What users have registered, such as "the model 'bcm2'". A registry that nothing imported is empty."""
+    """What users have registered, such as "the model 'mine'". A registry that nothing imported is empty."""
     return [
         f"the {kind} {name!r}"
         for kind, (module, table) in REGISTRIES.items()
-        for name in getattr(sys.modules.get(module), table, ())
-        if name not in getattr(sys.modules[module], "BUILT_IN", ())
+        for name, entry in getattr(sys.modules.get(module), table, {}).items()
+        if entry is not sys.modules[module].BUILT_IN.get(name)
     ]
 
 

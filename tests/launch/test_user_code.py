@@ -7,6 +7,7 @@ import pytest
 import innately
 from innately.evo import models
 from innately.launch.arguments import parser
+from innately.launch.user_code import registered, user_code
 from innately.rnn import catalogue
 from innately.search import registry
 
@@ -101,3 +102,9 @@ def test_an_unknown_learner_is_told_of_the_option(cli, tmp_path):
 def test_every_command_takes_it(line):
     words = [*line.split(), "--code", "a.py", "--code", "b.py"]
     assert parser(words[0]).parse_args(words).code == ["a.py", "b.py"]
+
+
+def test_a_model_may_take_the_name_of_a_built_in_one(tmp_path):
+    (tmp_path / "own.py").write_text("import innately\ninnately.register_model('bcm', innately.Listener)")
+    with user_code([str(tmp_path / "own.py")]):
+        assert registered() == ["the model 'bcm'"]
