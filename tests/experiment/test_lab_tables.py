@@ -55,6 +55,18 @@ def test_a_pronunciation_comes_before_a_spelling_unless_the_user_chooses():
     assert given_trials(clean, TABLE).frame.equals(clean)
 
 
+def test_a_transcription_of_what_participants_said_is_not_taken_for_the_words():
+    said = {"subject": ["a", "b"], "phase": "test", "stimulus": "gada", "transcription": ["gada", "kata"]}
+    with pytest.raises(innately.InputError, match=r"columns\.word"):
+        given_trials(pd.DataFrame(said), TABLE)
+    assert words(given_trials(pd.DataFrame(said), TABLE, columns={"word": "stimulus"})) == "g a d a | g a d a"
+
+
+def test_the_column_of_sound_files_is_no_factor():
+    trials = given_trials(LAB.drop(columns=["Condition", "Kind"]), TABLE, phases={"practice": "skip"})
+    assert not usual_columns(innately.ExperimentConfig(answers="Response"), trials, None)
+
+
 def answers(cells, yes=None, pair=""):
     frame = pd.DataFrame({"subject": "a", "phase": "test", "word": ["ti", "di", "ki", "gi"], "pair": pair})
     return read_answers(given_trials(frame.assign(said=cells.split(",")), TABLE), "said", yes)

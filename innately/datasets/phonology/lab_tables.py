@@ -99,7 +99,10 @@ class LabTable:
         if usual and role == "word" and (spoken := find_column(self.frame, *PRONUNCIATIONS)):
             spaced = are_spaced(sample(self._cells(usual)), self.table.segment_names)
             counts = all(cell.isdecimal() or not cell for cell in self._cells(spoken))  # as of segments
-            return usual if spaced or counts or self._cells(usual) == self._cells(spoken) else spoken
+            if spaced or counts or self._cells(usual) == self._cells(spoken):
+                return usual
+            self._check_pronunciations(usual, spoken)
+            return spoken
         if usual:
             return usual
         found = filter(
@@ -110,6 +113,15 @@ class LabTable:
         if role == "word":
             return next((title for title in found if not "".join(self._cells(title)).isdecimal()), None)
         return next(found, None)
+
+    def _check_pronunciations(self, usual: str, spoken: str) -> None:
+        """A column that gives one word several forms may hold what the participants said."""
+        pairs = np.unique([texts(self.frame[title])[0] for title in (usual, spoken)], axis=1)
+        if pairs.shape[1] > len(self._cells(usual)):
+            raise InputError(
+                f"{quoted(spoken)} is not always the same for one {quoted(usual)}, so either could hold the "
+                "words; name the right one with --set columns.word=TITLE"
+            )
 
     def _is_test(self, cell: str) -> bool:
         return bool(is_test(self.phases.get(name_key(cell), cell)))

@@ -141,6 +141,9 @@ def _likely_factors(config: ExperimentConfig, trials: TrialTable) -> list[str]:
     taken = [find_column(frame, *titles) for titles in (*TITLES.values(), [config.answers or "word"])]
     taken += [find_column(frame, *[title] * bool(config.answers)) for title in MARKS]
     taken += [find_column(frame, title) for title in KNOWN_TITLES["subject"]]
+    words = len(np.unique(trials.item[trials.test]))
+    copies = filter(None, (find_column(frame, title) for title in (*KNOWN_TITLES["word"], "word as given")))
+    taken += [name for name in copies if frame[name][trials.test].nunique() >= words]
     for name in frame.columns.difference([*filter(None, taken), *STATISTICS], sort=False):
         if frame[name][trials.test].nunique() <= FEW_LEVELS:
             found += [name] * all(number(level) is None for level in _levels(trials, name)[1])
