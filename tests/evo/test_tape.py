@@ -9,6 +9,7 @@ from innately.evo.config import EvolveConfig
 from innately.evo.equations import equations_of
 from innately.evo.hearing import Ear
 from innately.evo.params import params_of
+from innately.evo.world import check_corpus
 
 EAR = Ear(equations_of(EvolveConfig()), EvolveConfig().frontend)
 KEYS = np.random.default_rng(0).integers(2**32, size=(300, 2), dtype=np.uint32)
@@ -66,6 +67,6 @@ def test_a_long_corpus_gives_each_tape_a_new_sample_of_one_size(monkeypatch):
 
 def test_speech_that_cannot_rank_genomes_is_refused():
     with pytest.raises(InputError, match=r"only 0\.20 s"):
-        tapes.check_corpus(numbered([20]))
+        check_corpus(numbered([20]))
     with pytest.raises(InputError, match="two phones"):
-        tapes.check_corpus(Corpus.from_arrays([np.zeros((99, 64))], [[(0, 0.5, "a")]], ["one"]))
+        check_corpus(Corpus.from_arrays([np.zeros((99, 64))], [[(0, 0.5, "a")]], ["one"]))
