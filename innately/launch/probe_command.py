@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, cast
 from innately.checkpoints.folder import RunFolder
 from innately.errors import InputError
 from innately.launch.controls import SAVE_EVERY, Controls
-from innately.launch.outputs import home
 from innately.launch.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in names} | arguments.functions
     if not arguments.random_search:
         options.pop("fitness", None)
-    out = arguments.out or home(RunFolder(arguments.folder)).probe  # once, since the run may end meanwhile
+    out = arguments.out or _usual_place(RunFolder(arguments.folder))  # once, since the run may end meanwhile
     found = probe(arguments.folder, out=out, progress=not arguments.quiet, **options)
     report = RunFolder(out).report
     print(f"\n{plain_text(summary(found))}\n\nThe report is {printable(str(report))}")
@@ -184,7 +183,13 @@ def is_genome_file(run: object) -> bool:
 
 
 def _target(out: Place | None, run: RunFolder | None) -> RunFolder | None:
-    return run and RunFolder(home(run).probe) if out is None else new_or_earlier(out, SAVED)
+    return run and RunFolder(_usual_place(run)) if out is None else new_or_earlier(out, SAVED)
+
+
+def _usual_place(run: RunFolder) -> Path:
+    from innately.launch.outputs import home  # it needs pydantic, which `--help` should not wait for
+
+    return home(run).probe
 
 
 def new_or_earlier(out: Place, saved: str) -> RunFolder:
