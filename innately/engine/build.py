@@ -88,7 +88,7 @@ def _kernel(plan: Plan, step: Step, device: Any) -> Kernel:
     name = "innately_" + hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     known = _checked.get(name) or _read(name)
     code = known or backend.generate(plan, target)
-    kernel = Kernel(plan, backend.launcher(name, code, plan, target), backend.threads())
+    kernel = Kernel(plan, backend.launcher(name, code, plan), backend.threads())
     if not known:
         check(kernel, step, device)
         _write(name, code)

@@ -1,6 +1,12 @@
-"""Runs a kernel on the CPU, on the threads of XLA's own pool."""
+"""Runs a kernel on the CPU, as a native handler of XLA's foreign function interface.
 
+No Python runs during a call, so a call costs microseconds, and programs that hold one can be kept in JAX's
+compilation cache. The handler shares its blocks of members with the threads of XLA's own pool.
+"""
+
+import ctypes
 import functools
+import itertools
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -10,12 +16,13 @@ import jax
 import llvmlite.binding as llvm
 
 from innately.engine.graph import LANES, Unsupported
-from innately.engine.handler import call, handler_text, register
+from innately.engine.handler import HANDLER
 from innately.engine.kernel import kernel_function
-from innately.engine.llvm import optimise
+from innately.engine.llvm import initialise, optimise
 from innately.engine.plan import SIZES, Plan, Processor
-from innately.engine.pool import EXECUTE
 from innately.engine.program import Program
+
+RECENT_CALLS = 16
 
 # Like XLA, kernels treat denormal numbers as zero: decaying activities would otherwise slow them greatly.
 DENORMALS = {
@@ -61,11 +68,13 @@ def generate(plan: Plan, target: Processor) -> bytes:
     if isinstance(plan.program, Program) and plan.program.wide:
         target = target._replace(width=LANES)
     buffers = plan.buffers(target)
+    given = len(buffers) - len(plan.program.leaves["state"]) - len(plan.program.leaves["output"])
+    places = [(0, k) if k < given else (1, k - given) for k in range(len(buffers))]
     flush, restore = DENORMALS[_architecture(target.triple)]
-    execute = EXECUTE.format(
+    handler = HANDLER.format(
         find_buffers="\n".join(
             f"{name} = call ptr @buffer(ptr %frame, i64 {side}, i64 {k})"
-            for name, (side, k) in zip(buffers, plan.places(target), strict=True)
+            for name, (side, k) in zip(buffers, places, strict=True)
         ),
         arguments="".join(f"ptr {name}, " for name in buffers),
         members_per_block=plan.program.members(target.width),
@@ -74,16 +83,38 @@ def generate(plan: Plan, target: Processor) -> bytes:
         spare_members=plan.program.members(target.width) - 1,
         threads_place=SIZES.index("threads"),
     )
-    machine, module = optimise(handler_text(execute) + kernel_function(plan, target), target)
+    machine, module = optimise(handler + kernel_function(plan, target), target)
     return machine.emit_object(module)
 
 
+_attempts = itertools.count()
+
+
 @functools.cache
-def _load(name: str, code: bytes) -> None:
-    register(name, code, "cpu", {})
+def _linker() -> Any:
+    initialise()
+    return llvm.create_lljit_compiler(use_jit_link=True)
 
 
-def launcher(name: str, code: bytes, plan: Plan, target: Processor) -> Callable[..., Sequence[jax.Array]]:
+@functools.cache
+def _register(name: str, code: bytes) -> Any:
+    """XLA cannot forget a handler, so each distinct kernel is linked once and stays, in a few pages."""
+    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol("handle")
+    try:
+        library = builder.link(_linker(), f"{name}_{next(_attempts)}")  # a failure uses up its name
+    except RuntimeError as error:
+        raise Unsupported(f"its kernel did not load: {error}") from error
+    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(ctypes.c_void_p(library["handle"])), platform="cpu")
+    return library
+
+
+def launcher(name: str, code: bytes, plan: Plan) -> Callable[..., Sequence[jax.Array]]:
     """A function from the results' shapes and the kernel's arguments to its results."""
-    _load(name, code)
-    return lambda results, *arguments: call(name, tuple(results))(*arguments)
+    _register(name, code)
+    return lambda results, *arguments: _call(name, tuple(results))(*arguments)
+
+
+@functools.lru_cache(RECENT_CALLS)
+def _call(name: str, results: tuple[Any, ...]) -> Callable[..., Sequence[jax.Array]]:
+    """Outside `jit`, JAX would keep a compiled program of a megabyte for each of thousands of kernels."""
+    return jax.jit(lambda *arguments: jax.ffi.ffi_call(name, results)(*arguments))

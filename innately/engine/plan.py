@@ -15,7 +15,6 @@ class Processor(NamedTuple):
     processor: str
     features: str
     width: int
-    shared_words: int = 0  # that a block of a GPU's threads may have
 
 
 class Plan(NamedTuple):
@@ -40,9 +39,3 @@ class Plan(NamedTuple):
             *arrays,
             *["%scratch"] * scratch,
         ]
-
-    def places(self, target: Processor) -> list[tuple[int, int]]:
-        """Each buffer's side of a call, 0 for the arguments or 1 for the results, and its place there."""
-        buffers = self.buffers(target)
-        given = sum(not name.startswith(("%new", "%output", "%scratch")) for name in buffers)
-        return [(0, k) if k < given else (1, k - given) for k in range(len(buffers))]

@@ -144,25 +144,25 @@ def _operands(text):
     return base, offset, re.findall(r"%\w+|0f\w+|-?\d+", re.sub(r"\[.*\]", "", text))
 
 
-def _own_arrays(ptx, shared_bytes):
+def _own_arrays(ptx):
     """The kernel's constants, and its shared memory, which starts as NaN."""
     arrays = {}
     for space, name, size, values in re.findall(
-        r"\.(global|shared) .*\.b8 (\w+)\[(\d*)\](?: = \{(.*)\})?;", ptx
+        r"\.(global|shared) .*\.b8 (\w+)\[(\d+)\](?: = \{(.*)\})?;", ptx
     ):
-        arrays[name] = np.full(int(size or shared_bytes), 255 * (space == "shared"), "u1")
+        arrays[name] = np.full(int(size), 255 * (space == "shared"), "u1")
         given = re.findall(r"\d+", values)
         arrays[name][: len(given)] = given
     return arrays
 
 
-def run(ptx, buffers, blocks, shared_bytes):
+def run(ptx, buffers, blocks):
     """Launch the kernel on NumPy arrays."""
     lines = [line.split("//")[0].strip() for line in ptx[ptx.index("\n{") + 2 : ptx.rindex("}")].splitlines()]
     lines = [line for line in lines if line and line[0] != "."]
     labels, size = {line: k for k, line in enumerate(lines)}, int(re.search(r"\.maxntid (\d+)", ptx)[1])
     for block in range(blocks):
-        own = _own_arrays(ptx, shared_bytes)
+        own = _own_arrays(ptx)
         registers = {name: len(buffers) + k << 40 for k, name in enumerate(own)} | {"%ctaid.x": block}
         memory = [*buffers, *own.values()]
         threads = [Thread(memory, registers | {"%tid.x": k}).run(lines, labels) for k in range(size)]

@@ -28,17 +28,16 @@ def built(function, arrays):
     return types.SimpleNamespace(plan=calls[-1][0].plan, run=run, results=results)
 
 
-def emulated(case, monkeypatch, shared_bytes=48 << 10):
+def emulated(case, monkeypatch):
     """The results of the GPU's code."""
-    target = gpu.target_for(9.0, shared_bytes)
-    code, geometry = gpu.generate(case.plan, target).decode(), gpu.geometry(case.plan, target)
+    code, geometry = gpu.generate(case.plan, gpu.target_for(9.0)).decode(), gpu.geometry(case.plan)
     launches = []
 
     def emulate(shapes, *arguments):
         results = [np.full(shape.shape, 77, shape.dtype) for shape in shapes]
         launches.append(geometry.blocks(members := shapes[0].shape[0]))
         scratch = [np.full((members, words), -1, np.int32) for words in geometry.scratch]
-        ptx.run(code, [*map(np.array, arguments), *results, *scratch], launches[-1], geometry.shared_bytes)
+        ptx.run(code, [*map(np.array, arguments), *results, *scratch], launches[-1])
         return results
 
     def launch(shapes, *arguments):

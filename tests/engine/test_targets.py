@@ -1,7 +1,10 @@
 """The code for processors that this machine may not have."""
 
 import functools
+import gc
 import shutil
+import sys
+import types
 from dataclasses import replace
 
 import jax
@@ -9,7 +12,8 @@ import numpy as np
 import pytest
 
 from innately.datasets.phonology import read_features, template_words
-from innately.engine import cpu, scan
+from innately.engine import cpu, gpu, scan
+from innately.engine.loops import kernel as looped
 from innately.engine.plan import Processor
 from innately.rnn.catalogue import BUILT_IN, make_trainer
 from tests.engine.steps import assert_close, learn_word, random_arrays, random_step, word_arrays
@@ -39,8 +43,8 @@ def case(request):
 
 
 def test_the_gpu_code_gives_this_machine_s_bits_under_emulation(case, monkeypatch):
-    found = emulated(case, monkeypatch, shared_bytes=2400)  # so that some arrays lie in each kind of memory
-    assert_close(found, case.results, tolerance=0)
+    monkeypatch.setattr(looped, "SHARED_WORDS", 600)  # so that some arrays lie in each kind of memory
+    assert_close(emulated(case, monkeypatch), case.results, tolerance=0)
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="ptxas is not installed")
@@ -89,3 +93,28 @@ def test_avx2_code_gives_this_machine_s_bits_in_vectors_of_either_width(case, mo
 def test_the_gpu_gives_the_cpu_s_bits(case):
     with jax.default_device(jax.devices("cpu")[0]):
         assert_close(case.run(), case.results, tolerance=0)
+
+
+def test_a_gpu_module_is_loaded_once_and_unloaded_with_its_launcher(monkeypatch):
+    calls = []
+
+    class Driver:
+        CUresult, CUstream = types.SimpleNamespace(CUDA_SUCCESS=0), int
+
+        def __getattr__(self, name):
+            return lambda *arguments: calls.append(name) or (0, 5)
+
+    monkeypatch.setitem(sys.modules, "cuda", types.ModuleType("cuda"))
+    monkeypatch.setitem(sys.modules, "cuda.bindings", types.SimpleNamespace(driver=Driver()))
+    launcher = gpu._Launcher(b"code", gpu.Geometry(32, 1))
+    for _ in range(2):
+        launcher.launch(1, 1, types.SimpleNamespace(__cuda_array_interface__={"data": (64, False)}))
+    assert [calls.count(name) for name in ("cuModuleLoadData", "cuLaunchKernel", "cuModuleUnload")] == [
+        1,
+        2,
+        0,
+    ]
+    del launcher
+    gc.collect()
+    assert calls.count("cuModuleUnload") == 1
+    assert calls.count("cuCtxPushCurrent") == calls.count("cuCtxPopCurrent")

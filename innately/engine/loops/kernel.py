@@ -18,21 +18,19 @@ from innately.engine.loops.tiles import TOGETHER, Counters, Memory, Point, Tile
 from innately.engine.plan import SIZES, Plan, Processor
 from innately.engine.writer import Writer
 
+SHARED_WORDS = 48 * 1024 // 4  # that a block may have on any GPU
 MOST_PREFETCHED = 512  # words of an input; a processor sees for itself that a longer one is being read
 WARP, MOST_THREADS = 32, 256
-WORDS_PER_WARP = 2048
-MOST_ROWS = 4  # of a matrix product that one thread of a GPU takes together, to share their loads
-SHARED = 3  # LLVM's address space for a block's own memory
 BARRIER = "call void @llvm.nvvm.barrier0()"
 
 
-def layout(loops: Loops, target: Processor) -> Arenas:
-    return lay_out(loops, target.width, target.shared_words or math.inf)
+def layout(loops: Loops, width: int) -> Arenas:
+    return lay_out(loops, width, SHARED_WORDS if width == 1 else math.inf)
 
 
 def block_threads(loops: Loops) -> int:
     """A GPU's threads for one member: more where its memory leaves room for fewer members at once."""
-    return int(np.clip(sum(lay_out(loops, 1).sizes) // WORDS_PER_WARP, 1, MOST_THREADS // WARP)) * WARP
+    return int(np.clip(sum(layout(loops, 1).sizes) // 2048, 1, MOST_THREADS // WARP)) * WARP
 
 
 class LoopKernel:
@@ -43,12 +41,13 @@ class LoopKernel:
         self.plan, self.loops, self.writer, self.target = plan, plan.program, Writer(), target
         self.gpu = target.width == 1
         self.globals: list[str] = []
-        self.layout = layout(self.loops, target)
+        self.layout = layout(self.loops, target.width)
         self.threads = block_threads(self.loops) if self.gpu else 1
 
     def _global(self, definition: str, space: int) -> str:
-        name, linkage = f"@g{len(self.globals)}", "external" if space == SHARED else "internal"
-        self.globals.append(f"{name} = {linkage} addrspace({space}) {definition}, align 64")
+        self.globals.append(
+            f"{(name := f'@g{len(self.globals)}')} = internal addrspace({space}) {definition}, align 64"
+        )
         return self.writer.let(f"addrspacecast ptr addrspace({space}) {name} to ptr") if space else name
 
     @contextlib.contextmanager
@@ -59,7 +58,7 @@ class LoopKernel:
                 escaped = "\\" + data.hex("\\")
                 constants[number] = self._global(f'constant [{len(data)} x i8] c"{escaped}"', int(self.gpu))
         if self.gpu:
-            shared = self._global("global [0 x i32]", SHARED)  # the launch says how long it is
+            shared = self._global(f"global [{max(near, 1)} x i32] undef", 3)
             yield Memory(
                 self.loops.buffers,
                 self.layout,
@@ -133,23 +132,18 @@ class LoopKernel:
 
     def _share(self, nest: Nest, counters: Counters) -> None:
         """A GPU's threads take elements in turn."""
-        writer, rows = self.writer, _rows_together(nest, self.threads)
-        ranges, points = list(nest.ranges), [Point((), 1)]
-        if rows > 1:
-            row = ranges[-2] = ranges[-2]._replace(size=ranges[-2].size // rows)
-            points = [Point(((row.name, k * row.size),), 1) for k in range(rows)]
-        inner = math.prod(r.size for r in ranges[1:])
+        writer, inner = self.writer, math.prod(r.size for r in nest.ranges[1:])
         thread = writer.let(f"zext i32 {writer.let('call i32 @llvm.nvvm.read.ptx.sreg.tid.x()')} to i64")
-        count = writer.index(self._stop(ranges[0], counters), inner) if ranges else 1
+        count = writer.index(self._stop(nest.ranges[0], counters), inner) if nest.ranges else 1
         with writer.loop(thread, count, self.threads) as element:
             rest, own = writer.let(f"trunc i64 {element} to i32"), dict(counters)
-            for over in reversed(ranges):
-                at = rest if over is ranges[0] else writer.let(f"urem i32 {rest}, {over.size}")
+            for over in reversed(nest.ranges):
+                at = rest if over is nest.ranges[0] else writer.let(f"urem i32 {rest}, {over.size}")
                 own[over.name], rest = (
                     writer.let(f"zext i32 {at} to i64"),
                     writer.let(f"udiv i32 {rest}, {over.size}"),
                 )
-            self._fill(nest, own, points, None, 1)
+            self._fill(nest, own, [Point((), 1)], None, 1)
         writer.do(BARRIER)
 
     def _tile(self, nest: Nest, counters: Counters, turn: str) -> None:
@@ -195,14 +189,6 @@ class LoopKernel:
         if whole < over.size:
             with writer.when(f"icmp sgt i64 {stop}, {whole}") if over.limits else contextlib.nullcontext():
                 yield str(whole), over.size - whole
-
-
-def _rows_together(nest: Nest, threads: int) -> int:
-    """As many as divide the rows evenly, and leave work for every thread."""
-    if len(nest.ranges) < 2 or nest.ranges[-2].limits or not reductions(nest.formula):
-        return 1
-    most = np.clip(math.prod(r.size for r in nest.ranges) // threads, 1, MOST_ROWS)
-    return max(rows for rows in range(1, most + 1) if nest.ranges[-2].size % rows == 0)
 
 
 def _tile_shape(nest: Nest, vectors: int) -> tuple[int, int]:

@@ -1,38 +1,42 @@
-"""Runs a scan as on a GPU: through the real handler and cuda-bindings, `driver.c`, and the PTX emulator."""
+"""Runs a scan as on a GPU: through the real cuda-bindings, into `driver.c`, and on into the PTX emulator."""
 
 import ctypes
+import gc
+import types
 
 import jax
 import numpy as np
 import pytest
 
-from innately.engine import build, choices, gpu, handler, scan
+from innately.engine import build, choices, gpu, scan
 from innately.errors import InputError
 from tests.engine import ptx
 
 STREAM, UNSUPPORTED_PTX = 0x7F00_0000_1000, 222
-driver, layouts, launches = ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL), {}, []
+driver, memory, launches = ctypes.CDLL("libcuda.so.1"), {}, []
 Parameters = ctypes.POINTER(ctypes.POINTER(ctypes.c_uint64))
 
 
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_uint, ctypes.c_uint, ctypes.c_void_p, Parameters)
 def emulate(code, blocks, threads, stream, parameters):
-    buffers = [
-        np.frombuffer((ctypes.c_int32 * like.size).from_address(parameters[k][0]), like.dtype)
-        for k, like in enumerate(layouts["last"])
-    ]
-    ptx.run(code.decode(), buffers, blocks, 0)
-    launches.append((blocks, threads, stream))
+    buffers = [memory[parameters[k][0]] for k in range(code.count(b".param .u64"))]
+    ptx.run(code.decode(), buffers, blocks)
+    launches.append((threads, stream))
 
 
-def call(name, results):
-    """Notes the buffers' sizes, which a driver is not told."""
+def as_on_device(buffer):
+    array = np.asarray(buffer)
+    memory[array.ctypes.data] = array
+    return types.SimpleNamespace(__cuda_array_interface__={"data": (array.ctypes.data, False)})
 
-    def noted(*arguments):
-        layouts["last"] = [*map(jax.typeof, arguments), *results]
-        return jax.ffi.ffi_call(name, results)(*arguments)
 
-    return noted
+def callback(function, shapes, real=gpu.buffer_callback):
+    def call(_, results, *given):
+        function(
+            types.SimpleNamespace(stream=STREAM), [*map(as_on_device, results)], *map(as_on_device, given)
+        )
+
+    return real(call, shapes)
 
 
 def run(engine):
@@ -48,24 +52,24 @@ def run(engine):
 
 def main():
     ctypes.c_void_p.in_dll(driver, "on_launch").value = ctypes.cast(emulate, ctypes.c_void_p).value
-    ctypes.c_void_p.in_dll(driver, "stream").value = STREAM
-    gpu.EXECUTE = gpu.EXECUTE.replace("ptr %get.stream(", "ptr @get_stream(") + "declare ptr @get_stream(ptr)"
-    gpu.register = lambda name, code, _, symbols: handler.register(name, code, "cpu", symbols)
-    gpu.call, gpu.PLATFORM, build.cpu = call, "cpu", gpu
-    gpu.target = lambda device: gpu.target_for(9.0, gpu._shared_bytes()[0])
+    load_status, modules = (ctypes.c_int.in_dll(driver, name) for name in ("load_status", "modules"))
+    gpu.buffer_callback, gpu.target, build.cpu = callback, lambda device: gpu.target_for(9.0), gpu
     expected, _ = run("xla")
 
-    # The kernel is new at first, and later comes from the cache.
-    for fault, message in (("load", "cuLibraryLoadData"), *[("launch", "would not launch"), (None, "")] * 2):
-        for stage in ("load", "launch"):
-            ctypes.c_int.in_dll(driver, f"{stage}_status").value = UNSUPPORTED_PTX * (stage == fault)
+    # With nothing cached; then with a driver that works; then with its kernel in the cache; and so again.
+    for status in (UNSUPPORTED_PTX, 0, UNSUPPORTED_PTX, 0):
+        load_status.value = status
         build._checked.clear()
         found, choice = run("auto")
-        assert found == expected and choice.engine == ("xla" if fault else "fused"), choice
-        if fault:
-            with pytest.raises(InputError, match=message):
+        assert found == expected and choice.engine == ("xla" if status else "fused"), choice
+        if status:
+            with pytest.raises(InputError, match="cuModuleLoadData"):
                 run("fused")
-    assert set(launches) == {(1, ptx.WARP, STREAM), (2, ptx.WARP, STREAM)}
+    assert set(launches) == {(ptx.WARP, STREAM)}
+
+    jax.clear_caches()
+    gc.collect()
+    assert modules.value == 0
 
 
 if __name__ == "__main__":
