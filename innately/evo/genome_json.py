@@ -66,27 +66,32 @@ class _Genome(Settings):
 
 class _File(Settings):
     format: Literal[1] = 1
+    model: str | None = None
     note: str | None = None
     genomes: list[_Genome] = Field(min_length=1)
 
 
-def genomes_from_json(text: str, source: str = "the genomes") -> list[Genome]:
-    """The genomes in a JSON text. `source` names it in a message."""
+def genomes_from_json(text: str, source: str = "the genomes", model: str | None = None) -> list[Genome]:
+    """The genomes in a JSON text, unless it names a model other than `model`. `source` is for messages."""
     try:
-        genomes = [genome.arrays() for genome in _File.model_validate_json(text).genomes]
+        file = _File.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
         cause = first["msg"].removeprefix("Value error, ")
         raise InputError(": ".join(filter(None, [source, place, cause]))) from None
+    if model and file.model and model != file.model:
+        raise InputError(f"{source} evolved under the model {file.model!r}, but the settings have {model!r}")
+    genomes = [genome.arrays() for genome in file.genomes]
     if len({genome.rules.shape[1] for genome in genomes}) > 1:
         raise InputError(f"{source}: every genome's rules need the same number of coefficients")
     return genomes
 
 
-def genomes_to_json(genomes: Sequence[Genome], note: str | None = None) -> str:
+def genomes_to_json(genomes: Sequence[Genome], note: str | None = None, model: str = "paper") -> str:
     """A JSON text from which `genomes_from_json` gets the same genomes, bit for bit."""
-    head = f'"format": 1, "note": {json.dumps(note)}' if note else '"format": 1'
+    fields = {"format": 1, "model": None if model == "paper" else model, "note": note}
+    head = ", ".join(f'"{name}": {json.dumps(value)}' for name, value in fields.items() if value)
     return f'{{{head}, "genomes": [\n' + ",\n".join(_text(trim(genome)) for genome in genomes) + "\n]}\n"
 
 

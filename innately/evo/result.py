@@ -160,6 +160,6 @@ class EvolveResult(Illustrated, report="innately.reports.evolve.sections"):
         """The best genome and all the finalists as JSON, by the names of their files."""
         note = f"{self.caveat} {'Evolved on synthetic speech.' * self.synthetic}".strip()
         return {
-            "best-genome.json": genomes_to_json([self.best_genome], note),
-            "genomes.json": genomes_to_json(self.genomes(), note),
+            "best-genome.json": genomes_to_json([self.best_genome], note, self.config.model),
+            "genomes.json": genomes_to_json(self.genomes(), note, self.config.model),
         }

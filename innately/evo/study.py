@@ -198,7 +198,10 @@ class Evolution(SearchStudy["EvolveResult"]):
         return leader
 
     def archived(self) -> Mapping[int, str]:
-        return {leader.generation: leader.as_json(self.corpus.synthetic) for leader in self._leaders}
+        return {
+            leader.generation: leader.as_json(self.config.model, self.corpus.synthetic)
+            for leader in self._leaders
+        }
 
     def result_so_far(self, records: np.ndarray, stopped: SearchState | None = None) -> "EvolveResult | None":
         from innately.evo import conclusion  # it needs pandas, which the first step should not wait for

@@ -9,7 +9,7 @@ from innately.settings import flattened
 GENETIC = (
     "children", "elite", "selection", "tournament_size", "crossover_rate", "mutation_rate",
     "coefficient_mutation_rate", "time_constant_mutation_rate", "size_mutation_rate", "largest_hidden",
-    "variants", "strategy.averaged", "strategy.steps_halve_after",
+    "variants", "strategy.averaged", "strategy.steps_halve_after", "cost",
 )  # fmt: skip
 
 

@@ -56,10 +56,10 @@ class Leader:
     life: tuple[Network, Network] | None = None
     error: Future[float] | None = None
 
-    def as_json(self, synthetic: bool) -> str:
+    def as_json(self, model: str, synthetic: bool) -> str:
         note = f"The best genome of generation {self.generation}, from run {self.run}."
         note += f" Validation error {self.error.result():.2f}%." if self.error else ""
-        return genomes_to_json([self.genome], note + " Evolved on synthetic speech." * synthetic)
+        return genomes_to_json([self.genome], note + " Evolved on synthetic speech." * synthetic, model)
 
 
 class Watch:

@@ -54,12 +54,6 @@ def evolution(run: Place | EvolveResult, rule: Rule | None, fitness: Any, search
 
 def genome_and_settings(given: Place | Genome, source: Source) -> tuple[Genome, EvolveConfig]:
     """One genome, or the one in a JSON file, and the settings of its life."""
-    if isinstance(given, Genome):
-        genomes = checked(given, "the genome")
-    else:
-        genomes = genomes_from_json(read_text(Path(given).expanduser(), MOST_GENOME_BYTES), str(given))
-    if len(genomes) != 1:
-        raise InputError(f"give one genome, as in best-genome.json, and not {len(genomes)}")
     if source is None:
         raise InputError(
             "a genome needs the settings of its life; give --config a run's config.toml or a preset"
@@ -67,6 +61,13 @@ def genome_and_settings(given: Place | Genome, source: Source) -> tuple[Genome, 
     config = configure(KINDS["evolve"], source, {})
     if config.sweep:
         raise InputError("a genome lives under one set of settings; give it some without a sweep")
+    if isinstance(given, Genome):
+        genomes = checked(given, "the genome")
+    else:
+        text = read_text(Path(given).expanduser(), MOST_GENOME_BYTES)
+        genomes = genomes_from_json(text, str(given), config.model)
+    if len(genomes) != 1:
+        raise InputError(f"give one genome, as in best-genome.json, and not {len(genomes)}")
     return genomes[0], config
 
 

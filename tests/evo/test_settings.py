@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+import innately
 from innately.errors import InputError
 from innately.evo.config import SWEEPABLE, EvolveConfig
-from innately.evo.founders import Founders
-from innately.evo.genome import blank, stack, typed, unstack
+from innately.evo.founders import Founders, random_genomes
+from innately.evo.genome import blank, stack, take, typed, unstack
 from innately.evo.genome_json import genomes_from_json, genomes_to_json
 from innately.evo.params import params_of
 
@@ -125,3 +126,13 @@ def test_a_faulty_genome_is_explained(changes, message):
 def test_any_other_text_gets_a_clear_error(text):
     with pytest.raises(InputError):
         genomes_from_json(text)
+
+
+def test_a_genome_file_is_refused_under_another_model(tmp_path):
+    genomes = [take(random_genomes(EvolveConfig(), 1), 0)]
+    (path := tmp_path / "genome.json").write_text(genomes_to_json(genomes, model="bcm"))
+    assert len(genomes_from_json(path.read_text(), model="bcm")) == 1
+    with pytest.raises(InputError, match="under the model 'bcm'"):
+        innately.probe(path, config="tuning")
+    with pytest.raises(InputError, match="under the model 'bcm'"):
+        innately.evolve("tuning", seed_genomes=path)

@@ -29,6 +29,7 @@ REAL = {"coefficients": "real"}
         ({"search_params": {"std_init": 2}}, {"search_params.std_init"}),
         (REAL | {"strategy": {"averaged": 2}, "selection": "fitness"}, {"selection"}),
         (REAL | {"search": "SNES", "children": 5, "coefficient_step": 0.1}, {"children"}),
+        (REAL | {"search": "mirrored", "cost": {"genes": 0.1}}, {"cost.genes"}),
         ({"frontend": {"level": "running"}}, {"frontend.level"}),
     ],
 )

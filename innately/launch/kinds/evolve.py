@@ -28,7 +28,7 @@ def inputs(config: EvolveConfig, objects: Mapping[str, Any], shown: bool) -> dic
     found = typed(objects, corpus=Corpus)
     if config.seed_genomes and "seeds" not in found:
         text = read_text(config.seed_genomes, MOST_GENOME_BYTES)
-        found["seeds"] = genomes_from_json(text, source=str(config.seed_genomes))
+        found["seeds"] = genomes_from_json(text, str(config.seed_genomes), config.model)
     if "corpus" not in found:
         found["corpus"] = load_speech(config, shown=shown)
     return found | _surroundings(config, found, shown)
