@@ -63,8 +63,9 @@ def test_presets_have_the_wiring_that_they_promise():
         text = (files("innately.launch") / "presets" / "evolve" / f"{name}.toml").read_text()
         return Founders.of(EvolveConfig(**tomllib.loads(text))).packing
 
-    assert packing("paper") == packing("generational") == (64, 8, 8, True, False, True)
-    assert packing("recurrent") == (64, 16, 8, False, False, True)
+    assert packing("paper") == packing("generational") == (64, 8, 8, True, False, True, False)
+    assert packing("recurrent") == (64, 16, 8, False, False, True, False)
+    assert packing("strong") == (64, 24, 8, False, False, True, True)
 
 
 @st.composite
