@@ -32,13 +32,13 @@ class Finalists(NamedTuple):
 
 
 def rescored(
-    config: EvolveConfig, genomes: Genome, fitness: np.ndarray, score: Callable[..., np.ndarray]
+    config: EvolveConfig, genes: Any, genomes: Genome, fitness: np.ndarray, score: Callable[..., np.ndarray]
 ) -> Finalists:
     """`(runs, finalists)` genomes, ranked by their fitness on fresh lives, which are the same for all."""
     runs, genomes, trials = np.indices(fitness.shape)[0].ravel(), flat(genomes), config.final_trials
     keys = np.stack([draws.seed_key(config.seed, f"final trial {trial}") for trial in range(trials)])
     who, trial = np.indices((len(runs), trials)).reshape(2, -1)
-    by_finalist = pd.Series(score(runs[who], genomes, keys[trial], who), dtype=float).groupby(who)
+    by_finalist = pd.Series(score(runs[who], flat(genes), keys[trial], who), dtype=float).groupby(who)
     table = pd.DataFrame({"run": runs, "fitness": fitness.ravel()})
     table = table.assign(rescored=by_finalist.mean().fillna(-np.inf), standard_error=by_finalist.sem())
     table = table.sort_values(["run", "rescored"], ascending=[True, False], kind="stable")

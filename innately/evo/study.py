@@ -215,8 +215,9 @@ class Evolution(SearchStudy["EvolveResult"]):
         """Score the finalists again, bring up the best, and test it on the held-out speech."""
         from innately.evo import conclusion
 
-        config, objective = self.config, self.objective(self.config.generations, of_genomes=True)
-        finalists = conclusion.rescored(config, *self._finalists(state), partial(self.score, objective))
+        genes, genomes, fitness = self._finalists(state)
+        objective = self.objective(self.config.generations, of_genomes=isinstance(genes, Genome))
+        finalists = conclusion.rescored(self.config, genes, genomes, fitness, partial(self.score, objective))
         return self._with_inputs(conclusion.conclude(self.watch, self.corpus, self.test, finalists, records))
 
     def _with_inputs(self, result: "EvolveResult") -> "EvolveResult":
@@ -228,26 +229,26 @@ class Evolution(SearchStudy["EvolveResult"]):
             fitness=self.fitness,
         )
 
-    def _finalists(self, state: SearchState) -> tuple[Genome, np.ndarray]:
-        """`(runs, finalists)` genomes and their fitness, which is NaN for those that selection did not see.
+    def _finalists(self, state: SearchState) -> tuple[Any, Genome, np.ndarray]:
+        """`(runs, finalists)` genes, genomes and fitness, which is NaN for those that selection did not see.
 
-        Those are the search's own estimate, and the seeds if the search is one that cannot keep them.
+        Those are the search's own estimate, and the seeds if the search is one that cannot keep them. The
+        genes are the search's own unless there are such seeds, so that scoring them compiles nothing.
         """
         config, (genes, fitness) = self.config, self.population(state)
         runs, places = (
             np.arange(config.runs)[:, None],
             np.argsort(-fitness, 1, kind="stable")[:, : config.finalists],
         )
-        parts = [self.genomes(jax.tree.map(lambda x: x[runs, places], genes))]
+        genes = jax.tree.map(lambda x: x[runs, places], genes)
         if (estimates := self.estimates(state)) is not None:
-            parts.append(self.genomes(estimates[:, None]))
-        if config.search != "genetic" or config.strategy.averaged:
-            parts.append(
-                take(self.kinds.kinds, 0 * runs + np.arange(min(self.kinds.seeds, config.finalists)))
-            )
-        genomes = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts)
+            genes = _side_by_side(genes, estimates[:, None])
+        genomes = self.genomes(genes)
+        if self.kinds.seeds and (config.search != "genetic" or config.strategy.averaged):
+            seeds = take(self.kinds.kinds, 0 * runs + np.arange(min(self.kinds.seeds, config.finalists)))
+            genes = genomes = _side_by_side(genomes, seeds)
         unseen = genomes.roles.shape[1] - places.shape[1]
-        return genomes, np.pad(fitness[runs, places], ((0, 0), (0, unseen)), constant_values=np.nan)
+        return genes, genomes, np.pad(fitness[runs, places], ((0, 0), (0, unseen)), constant_values=np.nan)
 
     def unused_settings(self) -> Mapping[str, str]:
         found = unused_settings(
@@ -279,6 +280,10 @@ class Evolution(SearchStudy["EvolveResult"]):
         lives = max(point.lives for point in self.config.points())
         setting = "replicates" if self.config.search == "genetic" else "population"
         return self.at_once(objective) * lives * LANES, setting
+
+
+def _side_by_side(*candidates: Any) -> Any:
+    return jax.tree.map(lambda *each: np.concatenate(each, axis=1), *candidates)
 
 
 def _check_sizes(config: EvolveConfig, kinds: founders.Founders) -> None:
