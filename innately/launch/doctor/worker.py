@@ -68,7 +68,7 @@ class Worker:
         self._said = tempfile.TemporaryFile()  # noqa: SIM115
         self._replies: queue.Queue[bytes] = queue.Queue()
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-u", "-m", __name__],  # a crash would lose what a buffer holds
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
